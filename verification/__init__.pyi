@@ -1,0 +1,17 @@
+from . import strategies as strategies
+from ._audit import audit as audit
+from ._claim import Claim as Claim
+from ._claims import catalogue as catalogue
+from ._compare import compare_bounds as compare_bounds
+from ._constants import Constant as Constant
+from ._constants import find_constant as find_constant
+from ._results import Check as Check
+from ._results import Results as Results
+from ._scenario import Scenario as Scenario
+from ._scenario import built_in_scenarios as built_in_scenarios
+from ._scenario import load as load
+from ._search import SearchResult as SearchResult
+from ._search import search as search
+from ._sweep import Sweep as Sweep
+from ._sweep import sweep as sweep
+from ._verify import verify as verify
