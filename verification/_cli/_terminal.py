@@ -1,0 +1,129 @@
+"""Tables and messages in the terminal. Markup is off everywhere, so users' names print as they are."""
+
+from __future__ import annotations
+
+import itertools
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from verification import _wording
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from verification import Check, Claim, Results, Sweep
+
+_COLOURS = {"violated": "bold red", "inconclusive": "yellow", "tight": "cyan", "holds": "green"}
+_BAR = 10
+_PIPE_WIDTH = 160
+
+
+def say(message: str) -> None:
+    _console().print(_wording.printable(message), soft_wrap=True)
+
+
+def complain(kind: str, message: str) -> None:
+    console = _console(stderr=True)
+    console.print(f"{kind}:", style="bold red" if kind == "error" else "yellow", end=" ")
+    console.print(_wording.printable(message), soft_wrap=True)
+
+
+def show_checks(results: Results) -> None:
+    """One line a check, then the reasons, each said once."""
+    table = _table("scenario", "claim", "verdict", "recorded" if results.is_audit else "of the bound", "ratio")
+    for _, group in itertools.groupby(results.checks, key=lambda check: check.scenario):
+        for row, check in enumerate(group):
+            remark = (check.expected or "") if results.is_audit else _bar(check.ratio)
+            cells = "" if row else check.scenario, check.claim, check.verdict, remark, _wording.ratio(check.ratio)
+            _add_row(table, *cells)
+    _console().print(table)
+    _show_reasons(results.checks)
+    _show_counts(results)
+
+
+def show_sweep(sweep: Sweep) -> None:
+    """Both sides at each point, then the exponents."""
+    table = _table("claim", *sweep.vary, "verdict", "measured", "bound", "ratio")
+    claims = list(dict.fromkeys(row["claim"] for row in sweep.rows))
+    for row in sorted(sweep.rows, key=lambda row: claims.index(row["claim"])):
+        values = (_wording.number(row[key], 6) for key in sweep.vary)
+        sides = (_wording.number(row[side]) for side in ("measured", "bound"))
+        _add_row(table, row["claim"], *values, row["verdict"], *sides, _wording.ratio(row["ratio"]))
+    _console().print(table)
+    _show_reasons([check for check in sweep.checks if check.verdict not in ("holds", "tight")])
+    if sweep.scalings:
+        table = _table("claim", "against", "exponent of measured", "exponent of bound")
+        for scaling in sweep.scalings:
+            _add_row(table, scaling.title, scaling.key, str(scaling.measured or "none"), str(scaling.bound or "none"))
+        _console().print(table)
+    _show_counts(sweep.results)
+
+
+def show_catalogue(claims: Mapping[str, Claim], scenarios: Mapping[str, Path]) -> None:
+    table = _table("claim", "source", "statement")
+    for name, claim in claims.items():
+        _add_row(table, name, claim.source, claim.statement)
+    _console().print(table)
+    table = _table("scenario", "description")
+    for name, path in scenarios.items():
+        _add_row(table, name, " ".join(tomllib.loads(path.read_text("utf-8")).get("description", "").split()))
+    _console().print(table)
+
+
+def _show_reasons(checks: list[Check]) -> None:
+    claims: dict[tuple[str, str], list[str]] = {}
+    for check in checks:
+        if check.reason and not check.as_recorded:
+            claims.setdefault((check.scenario, check.reason), []).append(check.claim)
+    for (scenario, reason), names in claims.items():
+        say(f" {', '.join(names)} on {scenario}: {reason}")
+    if claims:
+        say("")
+
+
+def _show_counts(results: Results) -> None:
+    counts = ", ".join(f"{count} {_wording.verdict(verdict)}" for verdict, count in results.counts.items())
+    say(f"{len(results.checks)} check{'s' * (len(results.checks) != 1)}: {counts}")
+    if results.is_audit:
+        differing = sum(not check.as_recorded for check in results.checks)
+        say(f"{differing} came out otherwise than recorded." if differing else "All came out as recorded.")
+
+
+def _bar(ratio: float | None) -> str:
+    if ratio is None or not ratio >= 0:
+        return ""
+    full, empty = "█·" if _console().encoding.startswith("utf") else "#."
+    return (full * round(_BAR * min(ratio, 1))).ljust(_BAR, empty)
+
+
+def _console(stderr: bool = False) -> Console:
+    from rich.console import Console
+
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:  # a log or a pipe should get each row on one line
+        console.width = _PIPE_WIDTH
+    return console
+
+
+def _table(*headings: str) -> Table:
+    from rich import box
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, collapse_padding=True)
+    for heading in headings:
+        table.add_column(_cell(heading), overflow="fold")
+    return table
+
+
+def _add_row(table: Table, *cells: str) -> None:
+    table.add_row(*map(_cell, cells))
+
+
+def _cell(text: str) -> Text:
+    from rich.text import Text
+
+    return Text(_wording.printable(text), style=_COLOURS.get(text, ""))
