@@ -1,0 +1,155 @@
+"""Observables of one or two chains: by the spline scheme, and by the log scheme for those that live in the tails."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+import sde
+from fokker_planck._axis import Array, Indices
+from fokker_planck._chain._depth import SHALLOW, depth_seen, hidden_depth
+from fokker_planck._chain._lattice import hull
+from fokker_planck._chain._laws import Start
+from fokker_planck._chain._log_scheme import TOO_DEEP, LogScheme
+from fokker_planck._chain._moves import Dynamics
+from fokker_planck._chain._readings import log_snapshot, read_frames
+from fokker_planck._chain._references import Reference, reference_for
+from fokker_planck._chain._runaway import EXPLODES
+from fokker_planck._chain._spline_scheme import SplineScheme
+from fokker_planck._error_models import Geometric
+from fokker_planck._features import narrow_features
+from fokker_planck._observables import Accumulated, Between, DensityAt, Observable, Rate, Readable
+from fokker_planck._refinement import Estimate, OutOfReach, refine
+from fokker_planck._snapshot import Reading
+
+GAIN = 20.0  # in accuracy, from one level of the spline scheme to the next
+
+
+def measure_chain(
+    p: sde.SGLD, q: Any, steps: Indices, observables: Sequence[Observable], *, rtol: float, atol: float
+) -> list[Estimate]:
+    """One estimate an observable, at increasing `steps` from 1. `q` is None, a chain, or a fixed law."""
+    readable = [o for o in observables if not isinstance(o, Rate | Accumulated)]
+    if len(readable) < len(observables):
+        raise sde.InputError("rates and integrals over time are for diffusions; for a chain, ask for every step")
+    steps = np.asarray(steps, np.int64)
+    reference = reference_for(p, q, steps[-1])
+    dynamics = Dynamics(p, q if reference is None else None, steps[-1])
+    with np.errstate(all="ignore"), sde.progress(3 * steps[-1], "Following the chain") as report:
+        problem = _Problem(dynamics, reference, steps, rtol, atol, report)
+        estimates = problem.by_splines(readable)
+        hidden = [hidden_depth(dynamics, observable) for observable in readable]
+        again = [k for k, e in enumerate(estimates) if (e.reason or hidden[k]) and not e.reason.startswith(EXPLODES)]
+        retried = problem.by_logs([readable[k] for k in again], max(SHALLOW, *hidden)) if again else []
+    for k, second in zip(again, retried, strict=True):
+        if hidden[k]:
+            estimates[k] = replace(estimates[k], error=np.full(len(steps), np.inf), reason=TOO_DEEP)
+        estimates[k] = _better(estimates[k], second, rtol, atol)
+    return estimates
+
+
+def _better(first: Estimate, second: Estimate, rtol: float, atol: float) -> Estimate:
+    """At each step, the value with the smaller error."""
+    take = (second.error < first.error) | (np.isnan(first.values) & ~np.isnan(second.values))
+    values, error, scale = (
+        np.where(take, getattr(second, name), getattr(first, name)) for name in ("values", "error", "scale")
+    )
+    unmet = Estimate(values, error, scale).excess(rtol, atol) > 1
+    return Estimate(
+        values, error, scale, ((second.reason if take[unmet].all() else "") or first.reason) if unmet.any() else ""
+    )
+
+
+@dataclass
+class _Problem:
+    dynamics: Dynamics
+    reference: Reference | None
+    steps: Indices
+    rtol: float
+    atol: float
+    report: Callable[[int], None]
+    _screened: list[tuple[Array, Array]] = field(default_factory=list)
+
+    def by_splines(self, observables: Sequence[Readable]) -> list[Estimate]:
+        coupled, initials = self.dynamics.coupled, [chain.initial for chain in self.dynamics.chains]
+        if initials[0] == initials[-1]:
+            start = Start(initials[:1], np.array([[1.0, float(not coupled)][: len(initials)]]), 40.0)
+        else:
+            start = Start(initials, np.array([[1.0, -float(coupled)], [0.0, 1.0]]), 40.0)
+
+        def solve(level: int) -> list[Reading]:
+            accuracy = np.clip(self.rtol / 40, 2e-13, 3e-6) / GAIN**level
+            if accuracy < 5e-15:
+                raise OutOfReach("the tolerance is below the round-off of double precision")
+            scheme = SplineScheme(self.dynamics, start, accuracy, self.finest)
+            parts = [
+                read_frames(frames, observables, coupled, self.reference, accuracy)
+                for frames in scheme.frames(self.steps, self.report)
+            ]
+            return [Reading.joined(column) for column in zip(*parts, strict=True)]
+
+        return self._refined(solve, observables, Geometric(gain=GAIN, needs=2), levels=5)
+
+    def by_logs(self, observables: Sequence[Readable], depth: float) -> list[Estimate]:
+        cover = () if self.reference is None else (self.reference.box(self.steps),)
+
+        def finest(box: Array) -> Array:
+            return np.minimum(self.finest(box), self.reference.scale(self.steps) if self.reference else np.inf)
+
+        def solve(level: int) -> list[Reading]:
+            nonlocal depth
+            while True:
+                if self.dynamics.dimension > 2 or depth > 1e7:
+                    raise OutOfReach(TOO_DEEP)
+                parts, seen = [], 0.0
+                scheme = LogScheme(self.dynamics, depth + 3 * level, 1.4**level, finest, cover)
+                for frames in scheme.frames(self.steps, self.report):
+                    snapshot = log_snapshot(frames, self.reference, min(self.rtol, 1e-4) / 100)
+                    parts.append([observable.read(snapshot) for observable in observables])
+                    seen = max(seen, *(depth_seen(observable, snapshot).max() for observable in observables))
+                if seen <= scheme.depth:
+                    break
+                depth = 1.05 * seen if seen < scheme.depth + 15 and level else max(1.05 * seen, 2.5 * depth)
+            readings = [Reading.joined(column) for column in zip(*parts, strict=True)]
+            relative = min(self.rtol / 30, 1e-7) + (self.reference.error if self.reference else 0)
+            return [reading.doubting(relative * reading.scale, reading.cause) for reading in readings]
+
+        return self._refined(solve, observables, Geometric(gain=100, needs=2), levels=8)
+
+    def _refined(
+        self, solve: Callable[[int], list[Reading]], observables: Sequence[Readable], model: Geometric, levels: int
+    ) -> list[Estimate]:
+        try:
+            threads = self.dynamics.dimension > 1 and levels == 5
+            return refine(
+                np.errstate(all="ignore")(solve),
+                model,
+                rtol=self.rtol,
+                atol=self.atol,
+                levels=levels,
+                in_threads=threads,
+            )
+        except OutOfReach as stop:
+            shapes = [
+                (len(self.steps), len(o.points)) if isinstance(o, DensityAt) else (len(self.steps),)
+                for o in observables
+            ]
+            return [
+                Estimate(np.full(shape, np.nan), np.full(shape, np.inf), np.zeros(shape), str(stop)) for shape in shapes
+            ]
+
+    def finest(self, box: Array) -> Array:
+        """The spacing on each axis that shows every narrow feature of the gradients in the box."""
+        for screened, spacing in self._screened:
+            if np.array_equal(hull(screened, box), screened):
+                return spacing
+        wider = box + np.maximum(np.ptp(box, axis=1)[:, None] / 2, 3 * self.dynamics.noise.max()) * [-1, 1]
+        spacing = np.full(len(box), np.inf)
+        formulas = [objective for objective in self.dynamics.objectives if objective.is_formula]
+        for feature in narrow_features(formulas, wider, (0.0, 0.0)):
+            spacing[feature.axis] = min(spacing[feature.axis], feature.width)
+        self._screened.append((wider, spacing))
+        return spacing

@@ -1,0 +1,194 @@
+"""What one step does to one or two laws: a list of moves, each a drift and a share of the mass.
+
+Two chains with the same steps, noise and kind of batch are `coupled`: their channels are q and the gap p - q, and the
+gap is fed by the exact difference of the two steps. Otherwise each law is a channel of its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+import sde
+from fokker_planck._axis import Array, Indices
+from fokker_planck._chain._batches import Batches
+from fokker_planck._chain._moments import MOST_ORDERS, likely_range, matched, order_needed
+from fokker_planck._refinement import OutOfReach
+
+MOST_BATCHES = 20_000  # count vectors that are ever listed
+MOST_ENTRIES = 40_000_000  # in one array of drifts
+
+
+@dataclass(frozen=True, eq=False)
+class Gradients:
+    """The gradient of each of several objectives, plus weight decay."""
+
+    objectives: Sequence[sde.Field]
+    decay: float
+
+    @cached_property
+    def fields(self) -> list[tuple[sde.Field, ...]]:
+        return [tuple(objective.gradient()) for objective in self.objectives]
+
+    @property
+    def is_zero(self) -> bool:
+        return self.decay == 0 and all(field.is_zero for row in self.fields for field in row)
+
+    def __call__(self, points: Array) -> Array:
+        """[objective, axis, point]."""
+        check_size(len(self.fields), points)
+        values = np.empty((len(self.fields), *points.shape))
+        for row, fields in enumerate(self.fields):
+            for axis, field in enumerate(fields):
+                values[row, axis] = field(*points)
+        return values + self.decay * points if self.decay else values
+
+
+def check_size(moves: int, points: Array) -> None:
+    if moves * points.size > MOST_ENTRIES:
+        raise OutOfReach(f"{moves:,} kinds of batch at {points.shape[1]:,} points would not fit in memory")
+
+
+def is_full(chain: sde.SGLD) -> bool:
+    return chain.batch_size == "full" or (chain.sampling == "without_replacement" and chain.batch_size == chain.data.n)
+
+
+@dataclass(frozen=True, eq=False)
+class Stepper:
+    """The step of one chain, or of q and p coupled. `change` is p's gradients minus q's, None if they are the same."""
+
+    gradients: Gradients
+    batches: Batches
+    change: Gradients | None = None
+
+    @classmethod
+    def of(cls, *chains: sde.SGLD) -> Stepper:
+        first, last = chains[0], chains[-1]
+        if is_full(first):
+            objectives = [[chain.objective.average(chain.data.points, chain.data.weights)] for chain in chains]
+            batches = Batches([[Fraction(1)]] * len(chains), 1, True)
+        else:
+            rows = list(dict.fromkeys(tuple(z) for chain in chains for z in chain.data.points))
+            counts = [dict.fromkeys(rows, Fraction()) for _ in chains]
+            for chain, table in zip(chains, counts, strict=True):
+                for z, weight in zip(chain.data.points, chain.data.weights, strict=True):
+                    table[tuple(z)] += weight * chain.data.n
+            rows = [z for z in rows if any(table[z] for table in counts)]
+            distinct = chains[:1] if first.objective is last.objective else chains
+            objectives = [[chain.objective.at(np.array(z)) for z in rows] for chain in distinct]
+            replacement = first.sampling != "without_replacement"
+            batches = Batches([[table[z] for z in rows] for table in counts], int(first.batch_size), replacement)
+        gradients = Gradients(objectives[0], first.weight_decay)
+        if len(objectives) == 1 and first.weight_decay == last.weight_decay:
+            return cls(gradients, batches)
+        differences = [b - a for a, b in zip(objectives[0], objectives[-1], strict=True)]
+        change = Gradients(differences, last.weight_decay - first.weight_decay)
+        return cls(gradients, batches, None if change.is_zero else change)
+
+    @property
+    def objectives(self) -> list[sde.Field]:
+        return [*self.gradients.objectives, *(self.change.objectives if self.change else ())]
+
+    def listed(self, rows: Array) -> Array:
+        """The mean of rows[row, axis, point] over each batch."""
+        batches = self.batches
+        if batches.number > MOST_BATCHES or batches.number * batches.size > 200 * MOST_BATCHES:
+            raise OutOfReach(
+                f"batches of {batches.size:,} from {len(rows):,} distinct rows have too many count vectors"
+            )
+        check_size(batches.number, rows[0])
+        return rows if len(rows) == 1 else (batches.shares @ rows.reshape(len(rows), -1)).reshape(-1, *rows.shape[1:])
+
+    def moves(self, points: Array, wavenumbers: Array, accuracy: float) -> tuple[Array, Array]:
+        """Drifts [move, axis, point] and mixing [move, to channel, from channel, point or 1].
+
+        `wavenumbers` holds, for each axis, the most radians by which a unit of drift shifts a wave of the law.
+        """
+        rows, batches = self.gradients(points), self.batches
+        if order := self._order(rows, wavenumbers, accuracy):
+            check_size(order ** len(points), points)
+            drifts, own, gaps = matched(rows, batches, order)
+        else:
+            drifts, own, gaps = self.listed(rows), batches.probabilities[0, :, None], batches.gaps[:, None]
+        if len(batches.counts) == 1:
+            return drifts, own[:, None, None]
+        zero = np.zeros_like(own)
+        if self.change is None:
+            return drifts, _mixing(own, gaps, own + gaps)
+        # The difference of two nearly equal moves is taken between moves set further apart, and scaled back.
+        change = self.listed(self.change(points))
+        phase = np.max(abs(change) * wavenumbers[:, None], where=np.isfinite(change), initial=1e-200)
+        boost = max(1.0, max(np.sqrt(accuracy) / 30, 2e-5) / phase)
+        return np.concatenate([drifts + change * f for f in (0, 1, (1 + boost) / 2, (1 - boost) / 2)]), np.concatenate(
+            [_mixing(own, zero, zero), _mixing(zero, gaps, own + gaps)]
+            + [_mixing(zero, sign * own / boost, zero) for sign in (1, -1)]
+        )
+
+    def _order(self, rows: Array, wavenumbers: Array, accuracy: float) -> int:
+        """How many moments to match in place of listing the batches; 0 where listing is cheaper or the only way."""
+        if self.batches.number <= 8 or self.change is not None:
+            return 0
+        low, high = likely_range(rows, self.batches)
+        phases = (high - low) / 2 * wavenumbers[:, None]
+        # One more than the law needs, since the gap is a difference.
+        order = 1 + order_needed(np.max(phases.sum(axis=0), where=np.isfinite(phases).all(axis=0), initial=0), accuracy)
+        return order if order <= MOST_ORDERS[len(phases)] and 1.5 * order ** len(phases) < self.batches.number else 0
+
+
+def _mixing(law: Array, feed: Array, gap: Array) -> Array:
+    return np.array([[law, np.zeros_like(law)], [feed, gap]]).transpose(2, 0, 1, 3)
+
+
+class Dynamics:
+    """The first `last` steps of p, and of q if that is a chain too. The first channel is then q."""
+
+    def __init__(self, p: sde.SGLD, q: sde.SGLD | None, last: int) -> None:
+        self.chains = (p,) if q is None else (q, p)
+        self.dimension = p.dimension
+        self.sizes = np.stack([chain.step_sizes[:last] for chain in self.chains], axis=1)  # [step, channel]
+        self.noise = np.stack([chain.noise[:last] for chain in self.chains], axis=1)
+        self.coupled = q is not None and not np.ptp([self.sizes, self.noise], axis=2).any() and _same_batches(p, q)
+        self.steppers = [Stepper.of(*self.chains)] if self.coupled else self.separately
+
+    @cached_property
+    def separately(self) -> list[Stepper]:
+        return [Stepper.of(chain) for chain in self.chains]
+
+    @cached_property
+    def objectives(self) -> list[sde.Field]:
+        return [objective for stepper in self.steppers for objective in stepper.objectives]
+
+    @cached_property
+    def kinks(self) -> list[sde.Field]:
+        return [kink for objective in self.objectives if objective.is_formula for kink in objective.kinks()]
+
+    def extreme_drifts(self, points: Array) -> Array:
+        """The least and the greatest drift of any likely batch, [2, axis, point]."""
+        ends = []
+        for stepper in self.steppers:
+            rows = stepper.gradients(points)
+            for gradients in (rows, rows + stepper.change(points)) if stepper.change else (rows,):
+                ends += likely_range(gradients, stepper.batches)
+        return np.stack([np.min(ends, axis=0), np.max(ends, axis=0)])
+
+    def moves(self, points: Array, wavenumbers: Array, accuracy: float) -> tuple[Array, Array, Indices]:
+        """Those of `Stepper.moves`, and for each move the channel whose step sizes it takes."""
+        parts = [stepper.moves(points, wavenumbers, accuracy) for stepper in self.steppers]
+        owner = np.repeat(np.arange(len(parts)), [len(drifts) for drifts, _ in parts])
+        if len(parts) == 1:
+            return parts[0][0], np.ascontiguousarray(parts[0][1]), owner
+        mixing = np.zeros((len(owner), 2, 2, max(shares.shape[-1] for _, shares in parts)))
+        for channel, (_, shares) in enumerate(parts):
+            mixing[owner == channel, channel, channel] = shares[:, 0, 0]
+        return np.concatenate([drifts for drifts, _ in parts]), mixing, owner
+
+
+def _same_batches(p: sde.SGLD, q: sde.SGLD) -> bool:
+    if is_full(p) or is_full(q):
+        return is_full(p) and is_full(q)
+    alike = p.batch_size == 1 or p.sampling == q.sampling
+    return alike and p.batch_size == q.batch_size and p.data.points.shape[1] == q.data.points.shape[1]
