@@ -1,0 +1,5 @@
+"""Sample paths of diffusions and SGLD chains, and what is measured along them."""
+
+from ._run import Run, simulate
+
+__all__ = ["Run", "simulate"]

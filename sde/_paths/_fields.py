@@ -1,0 +1,87 @@
+"""Fields and objectives on a tape. A Python function cannot go there, so Python evaluates it between steps."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import InputError
+from .._field import Field, Term
+from .._objective import Objective
+from ._formulas import Evaluation, Gradient
+from ._machine import Op, Operand, Tape
+from ._tables import Row, Table
+
+MAX_CALLS_A_STEP = 1000
+
+
+@contextmanager
+def _each_row(tape: Tape, term: Term, around: AbstractContextManager[None]) -> Iterator[tuple[Row, Operand]]:
+    """The row and its weight, inside a loop if there are several."""
+    table = Table(tape, np.column_stack([term.values, term.weights]))
+    if len(term.weights) == 1:
+        yield Row(table, 0.0), float(term.weights[0])
+    else:
+        with around, tape.loop(len(term.weights)):
+            yield Row(table), Row(table)[-1]
+
+
+def value_of(tape: Tape, field: Field) -> Operand:
+    if not field.is_formula:
+        return tape.called_back(lambda coordinates, time: field(*coordinates, t=time))
+    if field.is_zero:
+        return 0.0
+    total = tape.copy(0.0)
+    for term in field.terms:
+        with _each_row(tape, term, nullcontext()) as (row, weight):
+            tape.add(total, weight, Evaluation(tape, row)(term.basis))
+    return total
+
+
+def gradient_of(tape: Tape, field: Field) -> list[Operand]:
+    if not field.is_formula:
+        return [value_of(tape, component) for component in field.gradient()]
+    gradient = Gradient(tape)
+    for term in field.terms:
+        with _each_row(tape, term, gradient.across_rounds()) as (row, weight):
+            gradient.add(term.basis, row, weight)
+    return gradient.total()
+
+
+class Examples:
+    """The gradients of an objective at rows of a data set, which may differ from path to path."""
+
+    def __init__(self, tape: Tape, objective: Objective, points: NDArray[np.float64]) -> None:
+        self._tape, self._expression = tape, objective.expression
+        constants = np.tile(objective.space.constant_values, (len(points), 1))
+        self._table = Table(tape, np.column_stack([points, constants]))
+        if self._expression is None:
+            if len(points) * objective.dimension > MAX_CALLS_A_STEP:
+                raise InputError(
+                    f"a Python objective is differenced at every distinct row in every step, and rows times variables"
+                    f" is limited to {MAX_CALLS_A_STEP}: write it as a formula"
+                )
+            self._called = [gradient_of(tape, objective.at(point)) for point in points]
+
+    def add_to(self, gradient: Gradient, index: "Operand | None", weight: Operand) -> None:
+        """`index` None is the row that a loop has reached."""
+        row = Row(self._table, index)
+        if self._expression is not None:
+            gradient.add(self._expression, row, weight)
+            return
+        for number, components in enumerate(self._called):
+            differs = self._tape.emit(Op.ABS, row.number() - number)
+            for axis, component in enumerate(components):
+                gradient.add_component(axis, weight * self._tape.select(differs, 0.0, component))
+
+    def gradient(self, index: "Operand | None") -> list[Operand]:
+        gradient = Gradient(self._tape)
+        self.add_to(gradient, index, 1.0)
+        return gradient.total()
+
+    def average(self, weights: NDArray[np.float64]) -> list[Operand]:
+        gradient = Gradient(self._tape)
+        with gradient.across_rounds(), self._tape.loop(len(weights)):
+            self.add_to(gradient, None, Row(Table(self._tape, weights[:, None]))[0])
+        return gradient.total()

@@ -1,0 +1,107 @@
+"""Many paths advancing together, in blocks that are shared out among the threads."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..._threads import run_in_threads, thread_count
+from ._intrinsics import WIDTH
+from ._kernel import ESCAPED, advance
+from ._random import seed_streams
+from ._tape import Points, Tape, Value
+
+Steps: TypeAlias = Mapping[str, NDArray[Any]]  # Columns with one entry a step. "time" is always among them.
+
+_TASK = 50_000_000  # Instructions times paths in one task: some milliseconds, so that Ctrl-C is soon seen.
+_WORTH_A_THREAD = 1_000_000
+_CACHED_NUMBERS = 2**14
+
+
+@dataclass
+class Escape(Exception):  # noqa: N818
+    """A path left the finite numbers, in the step whose entries of the schedule are `step`."""
+
+    path: int
+    step: dict[str, float]
+    before: Points
+    after: Points
+
+
+class Ensemble:
+    """Every operation is exact lane by lane, so no path depends on the size of a block or on the threads."""
+
+    def __init__(self, tape: Tape, starts: Points, seed: np.random.SeedSequence) -> None:
+        self._tape, self._program = tape, tape.assemble()
+        self._paths, self._dimension = starts.shape
+        widest = min(512, _CACHED_NUMBERS // self._program.register_count, _TASK // self._program.cost)
+        lanes = min(widest, max(64, self._paths // 8))
+        self._lanes = min(max(4 * WIDTH, 1 << lanes.bit_length() >> 1), -(-self._paths // WIDTH) * WIDTH)
+        self._blocks = -(-self._paths // self._lanes)
+        self._states = np.empty((self._blocks, len(tape.initial), self._lanes))
+        self._slots = {register: slot for slot, register in enumerate(tape.initial)}
+        for slot, initial in enumerate([*starts.T, *list(tape.initial.values())[self._dimension :]]):
+            self._states[:, slot] = self._in_blocks(initial)
+        self._streams = np.stack([self._in_blocks(word) for word in seed_streams(seed, self._paths)], axis=1)
+        self._spare_normal = False
+
+    def _in_blocks(self, values: ArrayLike) -> NDArray[Any]:
+        """Spare lanes repeat the last path, so that they cannot explode unless it does."""
+        padding = (0, self._blocks * self._lanes - self._paths)
+        return np.pad(np.broadcast_to(values, self._paths), padding, mode="edge").reshape(self._blocks, self._lanes)
+
+    def read(self, variable: Value) -> Points:
+        return self._states[:, self._slots[variable.register]].flatten()[: self._paths]
+
+    def points(self) -> Points:
+        """[path, coordinate]"""
+        return self._states[:, : self._dimension].transpose(0, 2, 1).copy().reshape(-1, self._dimension)[: self._paths]
+
+    def advance(self, steps: Steps, report: Callable[[float], object]) -> None:
+        """Take the steps, and `report` the path-steps done as they are. Raises `Escape`."""
+        count = len(steps["time"])
+        schedule = np.column_stack([*(steps[name] for name in self._tape.columns), np.zeros(count)])
+        block_cost = self._program.cost * self._lanes
+        stride = 1 if self._tape.callbacks else max(1, _TASK // block_cost)
+        for first in range(0, count, stride):
+            rows = schedule[first : first + stride]
+            self._call_back(float(steps["time"][first]))
+            shared = max(-(-self._blocks // (4 * thread_count())), _WORTH_A_THREAD // (block_cost * len(rows)))
+            size = max(1, min(shared, _TASK // (block_cost * len(rows))))
+            tasks = [slice(block, min(block + size, self._blocks)) for block in range(0, self._blocks, size)]
+            outcomes = run_in_threads(partial(self._task, rows, report), tasks)
+            for task, (finished, _) in zip(tasks, outcomes, strict=True):
+                if task.start + finished < task.stop:
+                    raise self._replay(task.start + finished, rows, {name: steps[name][first:] for name in steps})
+            self._spare_normal = outcomes[0][1]
+
+    def _call_back(self, time: float) -> None:
+        if self._tape.callbacks:
+            coordinates = np.ascontiguousarray(self.points().T)
+            for variable, function in self._tape.callbacks:
+                self._states[:, self._slots[variable.register]] = self._in_blocks(function(coordinates, time))
+
+    def _task(self, rows: Points, report: Callable[[float], object], blocks: slice) -> tuple[int, bool]:
+        outcome = self._run(rows, blocks, guarded=True)
+        report(len(rows) * self._paths * (blocks.stop - blocks.start) / self._blocks)
+        return outcome
+
+    def _run(self, rows: Points, blocks: slice, *, guarded: bool) -> tuple[int, bool]:
+        code, numbers, data, register_count, most_picks, _ = self._program
+        block = self._states[blocks], self._streams[blocks], self._spare_normal
+        return advance(code, numbers, data, rows, *block, self._dimension, register_count, most_picks, guarded)
+
+    def _replay(self, block: int, rows: Points, steps: Steps) -> Escape:
+        """Go through an exploding block again, step by step, to find where it first goes wrong."""
+        coordinates = self._states[block, : self._dimension]
+        for index in range(len(rows)):
+            before = coordinates.copy()
+            _, self._spare_normal = self._run(rows[index : index + 1], slice(block, block + 1), guarded=False)
+            if (lost := ~(np.abs(coordinates) < ESCAPED).all(axis=0)).any():
+                break
+        lane = int(np.argmax(lost))
+        step = {name: float(column[index]) for name, column in steps.items()}
+        return Escape(block * self._lanes + lane, step, before[:, lane], coordinates[:, lane])
