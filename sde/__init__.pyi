@@ -11,6 +11,9 @@ from ._field import Term as Term
 from ._formula import TIME as TIME
 from ._formula import Scope as Scope
 from ._formula import coordinate as coordinate
+from ._formula import parameter as parameter
+from ._intervals import IntervalProgram as IntervalProgram
+from ._intervals import bounded_form as bounded_form
 from ._intervals import enclose as enclose
 from ._objective import Objective as Objective
 from ._paths import Run as Run
