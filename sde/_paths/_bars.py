@@ -17,9 +17,6 @@ class Interval(NamedTuple):
     low: float
     high: float
 
-    def hull(self, other: "Interval") -> "Interval":
-        return Interval(min(self.low, other.low), max(self.high, other.high))
-
     def radius(self, value: float) -> float:
         return max(value - self.low, self.high - value)
 
@@ -38,7 +35,8 @@ def mean_interval(samples: Samples, risk: float) -> Interval:
     size = len(samples)
     if size < 2:
         return Interval(*whole_line())
-    mean, lowest, highest = float(samples.mean()), float(samples.min()), float(samples.max())
+    lowest, highest = float(samples.min()), float(samples.max())
+    mean = min(max(float(samples.mean()), lowest), highest)
     unit = max(highest - lowest, 1e-300)  # Squares of very large or very small samples stay in range.
     deviations = (samples - mean) / unit
     deviation = unit * math.sqrt(np.einsum("i,i", deviations, deviations) / (size - 1))
@@ -53,7 +51,7 @@ def guarded_interval(samples: Samples, risk: float, limits: Callable[[], tuple[f
     Only the `limits` of the quantity then bound what the unseen paths add, and the interval may be infinite.
     """
     low, high = mean_interval(samples, risk)
-    constant = bool(samples.min() == samples.max())
+    constant = is_constant(samples)
     deviations = samples - np.median(samples[:1001])
     open_below, open_above = constant or is_heavy(-deviations), constant or is_heavy(deviations)
     if open_below or open_above:
@@ -62,6 +60,10 @@ def guarded_interval(samples: Samples, risk: float, limits: Callable[[], tuple[f
         low -= unseen * max(mean - least, 0.0) if open_below else 0.0
         high += unseen * max(most - mean, 0.0) if open_above else 0.0
     return Interval(low, high)
+
+
+def is_constant(samples: Samples) -> bool:
+    return bool(np.ptp(samples) <= _ROUND_OFF * abs(samples[0]))
 
 
 def is_heavy(excesses: Samples) -> bool:
@@ -73,9 +75,3 @@ def is_heavy(excesses: Samples) -> bool:
     if len(top) < 2 or math.exp(top[-1]) < -excesses.min():  # Then the other side sets the interval.
         return False
     return all(float(np.mean(tail[1:] - tail[0])) > HEAVY_TAIL for tail in (top, top[-max(depth // 8, 10) :]))
-
-
-def extrapolation_interval(samples: Samples, change: Samples, factors: tuple[float, float], risk: float) -> Interval:
-    """An interval for E samples + c E change, for every c between the two factors."""
-    first, second = (mean_interval(samples + factor * change, risk) for factor in factors)
-    return first.hull(second)
