@@ -1,0 +1,138 @@
+"""The rates at which a diffusion forgets its start: the lowest eigenvalues of its generator."""
+
+from __future__ import annotations
+
+import heapq
+import warnings
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+import sde
+from fokker_planck._axis import Array
+from fokker_planck._equilibrium._linear import affine_drift
+from fokker_planck._error_models import Geometric
+from fokker_planck._refinement import OutOfReach, refine
+from fokker_planck._snapshot import Reading
+from fokker_planck._stationary import Stationary, check_at_rest, gibbs_potential
+
+if TYPE_CHECKING:
+    from fokker_planck._equilibrium._elements import Elements
+
+MOST_RATES = 100
+_EPSILON = np.finfo(float).eps
+
+
+@dataclass(frozen=True, eq=False)
+class DecayRates:
+    """Mode k of the law decays like exp(-values[k] t), and turns at the angular speed `frequencies[k]`.
+
+    `converged` says that every `error` is at most rtol times the largest rate.
+    """
+
+    values: Array
+    error: Array
+    frequencies: Array
+    converged: bool = True
+    reason: str = ""
+
+
+def decay_rates(process: sde.Diffusion, count: int = 5, *, rtol: float = 1e-4) -> DecayRates:
+    """The `count` smallest decay rates, repeated by multiplicity. The first is 0, for the stationary law."""
+    check_at_rest(process, rtol, "decay_rates")
+    if isinstance(count, bool) or not isinstance(count, int | np.integer) or not 1 <= count <= MOST_RATES:
+        raise sde.InputError(f"count must be a whole number from 1 to {MOST_RATES}, not {count!r}")
+    rates = (
+        _of_linear_drift(affine[0], count, rtol)
+        if (affine := affine_drift(process))
+        else _on_meshes(process, count, rtol)
+    )
+    if not rates.converged:
+        warnings.warn(f"the decay rates have not converged: {rates.reason}", sde.ConvergenceWarning, stacklevel=2)
+    return rates
+
+
+def _of_linear_drift(matrix: Array, count: int, rtol: float) -> DecayRates:
+    """All sums of eigenvalues of -matrix, with repetition."""
+    basic, vectors = np.linalg.eig(-matrix)
+    queue, found = [(0.0, 0.0, 0, 0)], []
+    while len(found) < count:
+        rate, turn, terms, first = heapq.heappop(queue)
+        found.append((rate, abs(turn), terms))
+        for index in range(first, len(basic)):
+            heapq.heappush(queue, (rate + basic[index].real, turn + basic[index].imag, terms + 1, index))
+    values, frequencies, terms_used = np.array(found).T
+    # Round-off moves an eigenvalue by the condition of the eigenvectors, and at worst by a root of epsilon.
+    moved = 16 * min(_EPSILON * np.linalg.cond(vectors), _EPSILON ** (1 / len(basic))) * abs(matrix).max()
+    error = moved * terms_used
+    converged = bool(error.max() <= rtol * values[-1])
+    return DecayRates(values, error, frequencies, converged, "" if converged else "the tolerance is below round-off")
+
+
+def _on_meshes(process: sde.Diffusion, count: int, rtol: float) -> DecayRates:
+    from fokker_planck._equilibrium._elements import Mesher
+
+    if gibbs_potential(process) is not None:
+        Stationary(process)  # refuses a potential that does not confine
+    reversible = gibbs_potential(process) is not None or (process.dimension == 1 and process.boundary != "periodic")
+    depth = (40, 8, 2)[process.dimension - 1] - np.log(rtol) + 3 * count ** (1 / process.dimension)
+    mesher, beta, spectra = Mesher(process, depth), float(process.beta_at(0.0)), []
+    if count == 1:
+        return DecayRates(np.zeros(1), np.zeros(1), np.zeros(1))
+
+    def solve(level: int) -> list[Reading]:
+        elements = mesher.elements(level + (count // 12 if process.dimension == 1 else 0).bit_length())
+        spectrum, noise = (_reversible if reversible else _general)(elements, beta, count)
+        spectra.append(spectrum)
+        return [Reading(spectrum.real, np.full(count, spectrum[-1].real), noise, "the rates are lost in round-off")]
+
+    try:
+        (estimate,) = refine(solve, Geometric(gain=10.0, safety=4.0), rtol=rtol, atol=0.0)
+    except OutOfReach as stop:
+        raise sde.InputError(f"the decay rates of this process are out of reach: {stop}") from None
+    values, error = np.append(0.0, np.maximum(estimate.values[1:], 0)), np.append(0.0, estimate.error[1:])
+    return DecayRates(values, error, abs(spectra[-1].imag), not estimate.reason, estimate.reason)
+
+
+def _reversible(elements: Elements, beta: float, count: int) -> tuple[Array, Array]:
+    from scipy import sparse
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    from fokker_planck._equilibrium._elements import factorised
+
+    root = elements.witten(beta)
+    matrix, size = root.T @ root, root.shape[1]
+    shift = _slowest_diffusion(elements, beta)
+    inverse = LinearOperator((size, size), factorised(matrix + shift * sparse.eye_array(size)).solve, dtype=float)
+    start = np.random.default_rng(size).normal(size=size)
+    # Spare vectors give round-off the time to bring out every copy of a repeated rate.
+    vectors = eigsh(matrix, min(count + 8, size - 2), sigma=-shift, OPinv=inverse, v0=start)[1]
+    # Singular values keep the digits of a rate of 1e-16, which the eigenvalues of the product lose.
+    singular = np.linalg.svd(root @ vectors, compute_uv=False)[::-1][:count]
+    noise = 8 * _EPSILON * np.linalg.norm(abs(root) @ abs(vectors), axis=0).max()
+    return singular**2, (2 * singular + noise) * noise
+
+
+def _general(elements: Elements, beta: float, count: int) -> tuple[NDArray[np.complex128], Array]:
+    from scipy import sparse
+    from scipy.sparse.linalg import LinearOperator, eigs
+
+    from fokker_planck._equilibrium._elements import factorised
+
+    matrix, size = sparse.diags_array(1 / elements.mass) @ elements.generator(beta), len(elements.mass)
+    shift = _slowest_diffusion(elements, beta)
+    inverse = LinearOperator((size, size), factorised(matrix + shift * sparse.eye_array(size)).solve, dtype=float)
+    start = np.random.default_rng(size).normal(size=size)
+    # The search finds the smallest moduli. A mode that turns fast and decays slowly is among them only if there are many.
+    wanted = min(3 * count + 20, size // 4)
+    spectrum = eigs(
+        matrix, max(wanted, count), sigma=-shift, OPinv=inverse, v0=start, return_eigenvectors=False, tol=1e-11
+    )
+    return spectrum[np.argsort(spectrum.real)][:count], np.full(count, 8 * _EPSILON * np.median(abs(matrix.diagonal())))
+
+
+def _slowest_diffusion(elements: Elements, beta: float) -> float:
+    """A rate of the order of the lowest ones, to shift by."""
+    return 100 / (beta * max(np.ptp(axis.breaks) for axis in elements.axes) ** 2)

@@ -1,0 +1,1 @@
+"""Stationary laws and the generator whose null vector they are."""
