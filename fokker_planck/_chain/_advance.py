@@ -6,10 +6,10 @@ import numpy as np
 from numba import njit
 
 from fokker_planck._axis import Array, Indices
+from fokker_planck._chain._ripple import reaches_edge, roughness, sizes_of
 from fokker_planck._chain._splines import PAD, blur_taps, correlate_axis, gather, sharpen, spread
 
 FINISHED, TOO_COARSE, TOO_SMALL = range(3)
-_ALIAS = 6e5  # (2 pi - 1)^8, by which the eighth difference of a density exceeds the error of its spline
 
 
 class Transfer(NamedTuple):
@@ -68,47 +68,6 @@ def _blurred(work: Array, shape: Indices, noise: Array) -> Array:
     return work
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
-def sizes_of(values: Array, least_gap: float) -> Array:
-    """The sum of |values| for each channel. A gap under `least_gap` of the law is round-off, and counts as that."""
-    sizes = np.zeros(len(values))
-    for channel in range(len(values)):
-        row, total = values[channel], 0.0
-        for i in range(len(row)):
-            total += abs(row[i])
-        sizes[channel] = max(total, least_gap * sizes[0], 1e-300)
-    return sizes
-
-
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
-def roughness(values: Array, shape: Indices, sizes: Array) -> Array:
-    """For each axis, the relative error of a spline through the values, from their eighth differences."""
-    worst = np.zeros(len(shape))
-    for axis in range(len(shape)):
-        # Lines run into each other here, which is harmless since the values vanish at both ends.
-        s = np.uint64(np.prod(shape[axis + 1 :]))
-        s2, s3, s4 = s + s, s + s + s, s + s + s + s
-        for channel in range(len(values)):
-            u, total = values[channel], 0.0
-            for i in range(s4, np.uint64(len(u)) - s4):
-                far = u[i - s4] + u[i + s4] - 8 * (u[i - s3] + u[i + s3])
-                total += abs(far + 28 * (u[i - s2] + u[i + s2]) - 56 * (u[i - s] + u[i + s]) + 70 * u[i])
-            worst[axis] = max(worst[axis], total / (sizes[channel] * _ALIAS))
-    return worst
-
-
-@njit(cache=True, nogil=True)
-def _reaches_edge(values: Array, shape: Indices, floors: Array) -> bool:
-    for axis, count in enumerate(shape):
-        for channel in range(len(values)):
-            blocks = values[channel].reshape(-1, count, np.prod(shape[axis + 1 :]))
-            for outer in range(len(blocks)):
-                for inner in range(blocks.shape[2]):
-                    if max(abs(blocks[outer, 0, inner]), abs(blocks[outer, count - 1, inner])) > floors[channel]:
-                        return True
-    return False
-
-
 @njit(cache=True, nogil=True)
 def advance(
     values: Array,
@@ -133,7 +92,7 @@ def advance(
         after, missed, escaped[k] = step(values, transfer, sizes[k], noise[k])
         totals = sizes_of(after, least_gap)
         floors = totals * (floor / nodes)
-        if np.any(missed > floor * totals) or _reaches_edge(after, transfer.shape, floors):
+        if np.any(missed > floor * totals) or reaches_edge(after, transfer.shape, floors):
             return values, kept[:count], escaped[:k], rough, TOO_SMALL
         rough = roughness(after, transfer.shape, totals)
         if np.any(rough > limits):

@@ -11,7 +11,7 @@ import numpy as np
 
 import sde
 from fokker_planck._axis import Array, Indices
-from fokker_planck._chain._advance import roughness, sizes_of
+from fokker_planck._chain._ripple import occupied, roughness, sizes_of
 from fokker_planck._chain._lattice import Lattice, hull
 from fokker_planck._chain._quadrature import quadrature
 
@@ -53,10 +53,13 @@ def start_particles(
             raise sde.InputError("the initial density is zero wherever it was sampled; give it a box that fits it")
         return points, weights, np.log(density / (density @ weights))
     points, weights = quadrature(box, spacing, kinks, shifted)
-    mean, std = initial.mean, initial.std
-    spread = std > 0
+    return points, weights, _log_normal(initial, points)
+
+
+def _log_normal(law: sde.Gaussian, points: Array) -> Array:
+    mean, std, spread = law.mean, law.std, law.std > 0
     z = (points[spread] - mean[spread, None]) / std[spread, None]
-    return points, weights, -0.5 * (z * z).sum(axis=0) - np.log(np.sqrt(2 * np.pi) * std[spread]).sum()
+    return -0.5 * (z * z).sum(axis=0) - np.log(np.sqrt(2 * np.pi) * std[spread]).sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +93,23 @@ class Start:
         points, weights = (np.concatenate([part[k] for part in parts], axis=-1) for k in (0, 1))
         return Particles(np.ascontiguousarray(points), weights, values, np.empty((0, 0)), np.empty(0, np.int64))
 
+    def held(self, floor: float, least_gap: float) -> Array:
+        """The points at which a channel has over `floor` times its mean value."""
+        particles = self.particles(1, (), False)
+        values = abs(particles.values)
+        floors = sizes_of(values, least_gap) * floor / values.shape[1]
+        return particles.points[:, np.any(values > floors[:, None], axis=0)]
+
+    @property
+    def is_smooth(self) -> bool:
+        return bool(self.scale.all()) and all(isinstance(initial, sde.Gaussian) for initial in self.initials)
+
+    def on(self, lattice: Lattice) -> SplineLaw:
+        densities = [
+            np.exp(_log_normal(start, lattice.points)) for start in self.initials if isinstance(start, sde.Gaussian)
+        ]
+        return SplineLaw(lattice, self.shares.T @ densities)
+
     @property
     def spacing(self) -> Array:
         """Of the particles at density 1."""
@@ -108,6 +128,12 @@ class SplineLaw:
     @property
     def spacing(self) -> Array:
         return self.lattice.spacing
+
+    is_smooth = True
+
+    def held(self, floor: float, least_gap: float) -> Array:
+        floors = sizes_of(self.values, least_gap) * floor / self.lattice.size
+        return self.lattice.points[:, occupied(self.values, self.lattice.shape, floors)]
 
     def roughness(self, least_gap: float) -> Array:
         return roughness(self.values, self.lattice.shape, sizes_of(self.values, least_gap))

@@ -25,7 +25,7 @@ from fokker_planck._observables import Accumulated, Between, DensityAt, Observab
 from fokker_planck._refinement import Estimate, OutOfReach, refine
 from fokker_planck._snapshot import Reading
 
-GAIN = 20.0  # in accuracy, from one level of the spline scheme to the next
+GAIN = 12.0  # in accuracy, from one level of the spline scheme to the next
 
 
 def measure_chain(
@@ -47,20 +47,8 @@ def measure_chain(
     for k, second in zip(again, retried, strict=True):
         if hidden[k]:
             estimates[k] = replace(estimates[k], error=np.full(len(steps), np.inf), reason=TOO_DEEP)
-        estimates[k] = _better(estimates[k], second, rtol, atol)
+        estimates[k] = estimates[k].or_else(second, rtol, atol)
     return estimates
-
-
-def _better(first: Estimate, second: Estimate, rtol: float, atol: float) -> Estimate:
-    """At each step, the value with the smaller error."""
-    take = (second.error < first.error) | (np.isnan(first.values) & ~np.isnan(second.values))
-    values, error, scale = (
-        np.where(take, getattr(second, name), getattr(first, name)) for name in ("values", "error", "scale")
-    )
-    unmet = Estimate(values, error, scale).excess(rtol, atol) > 1
-    return Estimate(
-        values, error, scale, ((second.reason if take[unmet].all() else "") or first.reason) if unmet.any() else ""
-    )
 
 
 @dataclass
@@ -81,7 +69,7 @@ class _Problem:
             start = Start(initials, np.array([[1.0, -float(coupled)], [0.0, 1.0]]), 40.0)
 
         def solve(level: int) -> list[Reading]:
-            accuracy = np.clip(self.rtol / 40, 2e-13, 3e-6) / GAIN**level
+            accuracy = np.clip(self.rtol / 250, 2e-13, 3e-6) / GAIN**level
             if accuracy < 5e-15:
                 raise OutOfReach("the tolerance is below the round-off of double precision")
             scheme = SplineScheme(self.dynamics, start, accuracy, self.finest)
@@ -91,7 +79,7 @@ class _Problem:
             ]
             return [Reading.joined(column) for column in zip(*parts, strict=True)]
 
-        return self._refined(solve, observables, Geometric(gain=GAIN, needs=2), levels=5)
+        return self._refined(solve, observables, Geometric(gain=GAIN, safety=1, needs=2), levels=5)
 
     def by_logs(self, observables: Sequence[Readable], depth: float) -> list[Estimate]:
         cover = () if self.reference is None else (self.reference.box(self.steps),)
@@ -137,9 +125,7 @@ class _Problem:
                 (len(self.steps), len(o.points)) if isinstance(o, DensityAt) else (len(self.steps),)
                 for o in observables
             ]
-            return [
-                Estimate(np.full(shape, np.nan), np.full(shape, np.inf), np.zeros(shape), str(stop)) for shape in shapes
-            ]
+            return [Estimate.unknown(shape, str(stop)) for shape in shapes]
 
     def finest(self, box: Array) -> Array:
         """The spacing on each axis that shows every narrow feature of the gradients in the box."""

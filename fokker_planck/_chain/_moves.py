@@ -6,7 +6,7 @@ gap is fed by the exact difference of the two steps. Otherwise each law is a cha
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -16,41 +16,11 @@ import numpy as np
 import sde
 from fokker_planck._axis import Array, Indices
 from fokker_planck._chain._batches import Batches
+from fokker_planck._chain._gradients import Gradients, RowGradients, check_size
 from fokker_planck._chain._moments import MOST_ORDERS, likely_range, matched, order_needed
 from fokker_planck._refinement import OutOfReach
 
 MOST_BATCHES = 20_000  # count vectors that are ever listed
-MOST_ENTRIES = 40_000_000  # in one array of drifts
-
-
-@dataclass(frozen=True, eq=False)
-class Gradients:
-    """The gradient of each of several objectives, plus weight decay."""
-
-    objectives: Sequence[sde.Field]
-    decay: float
-
-    @cached_property
-    def fields(self) -> list[tuple[sde.Field, ...]]:
-        return [tuple(objective.gradient()) for objective in self.objectives]
-
-    @property
-    def is_zero(self) -> bool:
-        return self.decay == 0 and all(field.is_zero for row in self.fields for field in row)
-
-    def __call__(self, points: Array) -> Array:
-        """[objective, axis, point]."""
-        check_size(len(self.fields), points)
-        values = np.empty((len(self.fields), *points.shape))
-        for row, fields in enumerate(self.fields):
-            for axis, field in enumerate(fields):
-                values[row, axis] = field(*points)
-        return values + self.decay * points if self.decay else values
-
-
-def check_size(moves: int, points: Array) -> None:
-    if moves * points.size > MOST_ENTRIES:
-        raise OutOfReach(f"{moves:,} kinds of batch at {points.shape[1]:,} points would not fit in memory")
 
 
 def is_full(chain: sde.SGLD) -> bool:
@@ -69,25 +39,20 @@ class Stepper:
     def of(cls, *chains: sde.SGLD) -> Stepper:
         first, last = chains[0], chains[-1]
         if is_full(first):
-            objectives = [[chain.objective.average(chain.data.points, chain.data.weights)] for chain in chains]
+            each = [Gradients([c.objective.average(c.data.points, c.data.weights)], c.weight_decay) for c in chains]
             batches = Batches([[Fraction(1)]] * len(chains), 1, True)
         else:
-            rows = list(dict.fromkeys(tuple(z) for chain in chains for z in chain.data.points))
-            counts = [dict.fromkeys(rows, Fraction()) for _ in chains]
-            for chain, table in zip(chains, counts, strict=True):
-                for z, weight in zip(chain.data.points, chain.data.weights, strict=True):
+            tables: list[dict[tuple[float, ...], Fraction]] = [defaultdict(Fraction) for _ in chains]
+            for chain, table in zip(chains, tables, strict=True):
+                for z, weight in zip(chain.data.points.tolist(), chain.data.weights, strict=True):
                     table[tuple(z)] += weight * chain.data.n
-            rows = [z for z in rows if any(table[z] for table in counts)]
-            distinct = chains[:1] if first.objective is last.objective else chains
-            objectives = [[chain.objective.at(np.array(z)) for z in rows] for chain in distinct]
+            rows = list(dict.fromkeys(z for table in tables for z, count in table.items() if count))
             replacement = first.sampling != "without_replacement"
-            batches = Batches([[table[z] for z in rows] for table in counts], int(first.batch_size), replacement)
-        gradients = Gradients(objectives[0], first.weight_decay)
-        if len(objectives) == 1 and first.weight_decay == last.weight_decay:
-            return cls(gradients, batches)
-        differences = [b - a for a, b in zip(objectives[0], objectives[-1], strict=True)]
-        change = Gradients(differences, last.weight_decay - first.weight_decay)
-        return cls(gradients, batches, None if change.is_zero else change)
+            batches = Batches([[table[z] for z in rows] for table in tables], int(first.batch_size), replacement)
+            alike = first.objective is last.objective and first.weight_decay == last.weight_decay
+            each = [RowGradients(c.objective, np.array(rows), c.weight_decay) for c in chains[: 2 - alike]]
+        change = each[-1] - each[0] if len(each) > 1 else None
+        return cls(each[0], batches, None if change is None or change.is_zero else change)
 
     @property
     def objectives(self) -> list[sde.Field]:

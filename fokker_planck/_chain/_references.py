@@ -67,12 +67,9 @@ def reference_for(p: sde.SGLD, q: Any, last: int) -> Reference | None:
         return Normal(*(np.broadcast_to(value, (last + 1, p.dimension)) for value in (law.mean, law.std)))
     if not isinstance(q, sde.SGLD):
         return None if q is None else Equilibrium(q)
-    gradient = q.objective.expression is not None and Stepper.of(q).gradients.fields
-    if (
-        not gradient
-        or not all(field.is_zero for row in gradient for field in row)
-        or isinstance(q.initial, sde.Density)
-    ):
+    if isinstance(q.initial, sde.Density) or not q.objective.at(q.data.points[0]).derivative(0).is_zero:
+        return None
+    if not Stepper.of(q).gradients.is_flat:
         return None
     means, variances = [q.initial.mean], [q.initial.std**2]
     for shrink, noise in zip(1 - q.step_sizes[:last] * q.weight_decay, q.noise, strict=False):

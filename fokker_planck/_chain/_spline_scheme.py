@@ -14,10 +14,11 @@ import numpy as np
 
 import sde
 from fokker_planck._axis import Array, Indices
-from fokker_planck._chain._advance import TOO_COARSE, TOO_SMALL, Transfer, advance, sizes_of, step
+from fokker_planck._chain._advance import TOO_COARSE, TOO_SMALL, Transfer, advance, step
 from fokker_planck._chain._lattice import Lattice, hull
 from fokker_planck._chain._laws import Particles, SplineLaw, Start
 from fokker_planck._chain._moves import Dynamics
+from fokker_planck._chain._ripple import sizes_of
 from fokker_planck._chain._runaway import EXPLODES, escaping
 from fokker_planck._refinement import OutOfReach
 
@@ -56,8 +57,9 @@ class SplineScheme:
         mask = np.zeros(len(sizes))
         mask[wanted - 1] = 1
         law: Start | SplineLaw = self.start
-        spacing = np.hypot(self.start.scale / 1.2, noise[0].min()) / self.nodes_per_std
+        spacing = np.hypot(self.start.scale / 1.4, noise[0].min()) / self.nodes_per_std
         escaped, k, widen = np.zeros(sizes.shape[1]), 0, 1.0
+        doomed = self._doomed_at_the_start()
         while k < len(sizes):
             end = self._stage_end(k)
             # Every law is smooth on the scale of the noise that was just added, so finer detail is round-off.
@@ -70,7 +72,9 @@ class SplineScheme:
             if len(lost):
                 so_far, taken = escaped + np.cumsum(lost, axis=0) * lattice.volume, mask[k : k + len(lost)] > 0
                 if len(kept):
-                    yield Frames(lattice, k + 1 + np.flatnonzero(taken), kept, so_far[taken], self.inexact)
+                    yield Frames(
+                        lattice, k + 1 + np.flatnonzero(taken), kept, np.maximum(so_far[taken], doomed), self.inexact
+                    )
                 law, escaped, k, widen = SplineLaw(lattice, after), so_far[-1], k + len(lost), 1.0
                 report(len(lost))
             if status == TOO_SMALL and not len(lost):
@@ -85,6 +89,12 @@ class SplineScheme:
             if len(lost) and k < len(sizes) and noise[k].min() > noise[k - 1].min():
                 spacing = np.maximum(spacing, noise[k].min() / self.nodes_per_std / 1.3)
 
+    def _doomed_at_the_start(self) -> float:
+        """The mass that runs away at once, counted further into the tails than a lattice will reach."""
+        points, weights, values, *_ = self.start.particles(1, (), False)
+        lost = escaping(self.dynamics, points, self.dynamics.extreme_drifts(points), 0, np.ptp(self.start.box, axis=1))
+        return float(lost @ (weights * abs(values[0]))) if len(lost) else 0.0
+
     def _stage_end(self, k: int) -> int:
         """A lattice is kept while the steps stay alike, and at most until their count has grown fourfold."""
         end = 4 * k + 12
@@ -96,10 +106,7 @@ class SplineScheme:
         self, law: Start | SplineLaw, k: int, end: int, spacing: Array, widen: float
     ) -> tuple[Start | SplineLaw, Lattice]:
         """A lattice for the next steps; and the law, moved onto that lattice if it can hold the law as it is now."""
-        particles = law.particles(1, (), False)
-        values = abs(particles.values)
-        floors = sizes_of(values, self.least_gap) * self.floor / (values.shape[1] * widen**4)
-        points = particles.points[:, np.any(values > floors[:, None], axis=0)]
+        points = law.held(self.floor / widen**2, self.least_gap)
         now = np.stack([points.min(axis=1), points.max(axis=1)], axis=1)
         size, noise = self.dynamics.sizes[k], self.dynamics.noise[k].max()
         extremes = self.dynamics.extreme_drifts(points)
@@ -116,7 +123,8 @@ class SplineScheme:
         half, reach = (high - low) / 2, np.sqrt(-2 * np.log(self.floor)) * noise
         margin = widen * (np.hypot(half, reach) - half + 0.2 * reach + 2 * spacing)
         then = np.stack([low - margin, high + margin], axis=1)
-        if isinstance(law, SplineLaw) and end > k + 1 and np.all(spacing < 1.7 * law.spacing):
+        resolved = 1.7 * law.spacing if isinstance(law, SplineLaw) else 1.1 * law.scale / self.nodes_per_std
+        if law.is_smooth and end > k + 1 and np.all(spacing < resolved):
             both = hull(now, then)
             if np.prod(np.ptp(both, axis=1) / np.ptp(then, axis=1)) < 1.5:
                 # Room for later steps goes to the sides that are moving out, and is cheap in one dimension.
