@@ -29,7 +29,7 @@ def plot_scaling(scaling: Scaling, ax: Axes | None = None) -> Axes:
         if law := getattr(scaling, side):
             label = f"{side}: slope {law}".replace("-", "−")
             ends = np.log(x[np.isfinite(y)][[0, -1]] if np.isfinite(y).any() else x[:0])
-            ax.plot(np.exp(ends), np.exp(np.log(law.factor) + law.exponent * ends), **style | {"linewidth": 1.1})
+            ax.plot(np.exp(ends), np.exp(np.log(law.factor) + law.exponent * ends), **style)[0].set_linewidth(1.1)
         ax.plot(x, y, marker=marker, markersize=4, linestyle="", color=style["color"], label=label)
         ax.vlines(x, np.where(error < y, y - error, y / 10), y + _style.drawable(error), color=style["color"], lw=0.8)
     _style.label_ticks(ax.xaxis)

@@ -114,7 +114,7 @@ def wipe(ax: Axes) -> None:
         artist.remove()
     ax.containers.clear()
     ax.relim()
-    ax.set_autoscale_on(True)
+    ax.set(xlim=(1, 2), ylim=(1, 2), autoscale_on=True)  # the view of a figure with no finite value
 
 
 def exported(ax: Axes, pdf: bool) -> dict[str, bytes]:

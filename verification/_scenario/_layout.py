@@ -58,10 +58,12 @@ def find_delimiter(text: str, columns_needed: int, names: Collection[str], decim
         return delimiter
     # Rows such as 1,5 are one number or two. A header tells which, and so does a 0 that no whole number would have.
     heading = [cells for _, cells in split(sample, ",") if not any(map(is_number, cells))]
-    if heading:
-        return "," if len(heading[-1]) > 1 and not _names_column([",".join(heading[-1])], names) else ";"
-    if any(re.search(r"^-0,|,0\d", cell) for cell in with_comma):
+    if heading and len(heading[-1]) > 1 and _names_column(heading[-1], names):
+        return ","
+    if any(re.search(r"^-0,|,0\d", cell) for cell in with_comma) or (heading and len(heading[-1]) == 1):
         return ";"
+    if heading and len(with_comma) == len(alone):
+        return ","
     raise sde.InputError(
         f"{with_comma[0]!r} is ambiguous: it may be one number with a decimal comma, or two columns. "
         'Add decimal = "," or delimiter = "," beside the file\'s name'

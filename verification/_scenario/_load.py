@@ -49,6 +49,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 def _hint(line: str) -> str:
     hints = {
+        r"[^\S \t]|\u200b": "this line has a special space, as pasted from a web page: type it again",
         "[“”\u2018„]": 'use straight quotes (")',
         r'"[^"]*\\': "write / in a path, since \\ starts an escape",
         r"=\s*-?\d+,\d": "write a decimal point, not a comma",

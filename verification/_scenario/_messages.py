@@ -9,6 +9,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 import sde
+from verification._scenario._layout import is_number
 from verification._scenario._schema import Document, Section
 
 _MOST_PROBLEMS = 8
@@ -75,7 +76,9 @@ def _describe(key: str, problems: list[Any]) -> str:
         if problem["type"] in _LIMITS:
             return f"{key} is over the limit of {problem['ctx'][_LIMITS[problem['type']]]:,}"
     wishes = dict.fromkeys(_wish(problem["msg"]) for problem in of_right_type or problems)
-    return f"{key} {' or '.join(wishes).replace(' or should be ', ' or ')}, not {reprlib.repr(first['input'])}"
+    wish, given = " or ".join(wishes).replace(" or should be ", " or "), first["input"]
+    quoted = isinstance(given, str) and "number" in wish and is_number(given)
+    return f"{key} {wish}, not {reprlib.repr(given)}{': remove the quotes' if quoted else ''}"
 
 
 def _wish(message: str) -> str:
@@ -85,7 +88,7 @@ def _wish(message: str) -> str:
     return message.replace("valid dictionary", "table").replace("valid ", "").partition(" after validation")[0]
 
 
-def sections(section: type[Section] = Document, path: str = "") -> Iterator[tuple[str, list[str]]]:
+def sections(section: Any = Document, path: str = "") -> Iterator[tuple[str, list[str]]]:
     """Each table's dotted name, with its keys."""
     yield path, [item.alias or name for name, item in section.model_fields.items()]
     for name, item in section.model_fields.items():

@@ -37,7 +37,7 @@ def read_rows(
         table = read_table(path, section, max([width + len(extra), *numbered]), [*features, *chosen, *extra])
         header = table.header or [""] * table.width
         reserved = [_position(name, header) for name in extra]
-        numbers = table.numbers(_match(features, section.columns, header, reserved) + reserved)
+        numbers = table.numbers(_match(features, section.columns, header, reserved + table.blank) + reserved)
     return numbers[:, :width], numbers[:, width] if extra else None
 
 

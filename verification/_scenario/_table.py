@@ -30,6 +30,12 @@ class TextTable:
     delimiter: str
     decimal: str | None
 
+    @property
+    def blank(self) -> list[int]:
+        """The columns that are only spacing."""
+        rows = [self.header or [], *(cells for _, cells in self.lines)]
+        return [column for column in range(self.width) if not any(any(row[column : column + 1]) for row in rows)]
+
     def numbers(self, columns: list[int]) -> NDArray[np.float64]:
         """These columns, as [row, column]."""
         cells = [row[column] if column < len(row) else "" for _, row in self.lines for column in columns]
@@ -67,6 +73,7 @@ class ArrayTable:
         _check_rows(len(values))
         self._values = np.array(values, dtype=float).reshape(len(values), -1)
         self.width = self._values.shape[1]
+        self.blank: list[int] = []
 
     def numbers(self, columns: list[int]) -> NDArray[np.float64]:
         """These columns, as [row, column]."""
@@ -89,13 +96,12 @@ def check_file(path: Path, most_bytes: int) -> None:
 
 def read_table(path: Path, options: Rows, columns_needed: int, names: Collection[str]) -> TextTable | ArrayTable:
     """Read a file in which the caller will look for `columns_needed` columns, perhaps under these names."""
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
     check_file(path, _limits.DATA_BYTES)
     if path.suffix.lower() == ".npy":
         return ArrayTable(path)
-    content = path.read_bytes()
-    text = str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best() or "\0")
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
     if "\0" in text:
         raise sde.InputError("it is not text: save the table as CSV (UTF-8), TSV or .npy")
     delimiter = options.delimiter or _layout.find_delimiter(text[:1_000_000], columns_needed, names, options.decimal)

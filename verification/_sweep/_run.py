@@ -47,7 +47,7 @@ def sweep(
     axes = _axes(vary)
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     options = {"rtol": rtol, "seed": seed, "all_claims": all_claims}
-    tasks = [partial(_check, scenario.with_values(point), claims, options) for point in points]
+    tasks: list[Task] = [partial(_check, scenario.with_values(point), claims, options) for point in points]
     store = Store(directory, scenario, claims, options)
     done = {index: checks for index, point in enumerate(points) if (checks := store.read(point)) is not None}
     waiting = {index: task for index, task in enumerate(tasks) if index not in done}
@@ -103,7 +103,8 @@ def _run_on(executor: Executor, tasks: dict[int, Task]) -> Iterator[tuple[int, l
 
 def _run_locally(tasks: dict[int, Task]) -> Iterator[tuple[int, list[Check]]]:
     """Work in this process until the rest is seen to be worth the start of others."""
-    tasks, seconds = dict(tasks), []
+    tasks = dict(tasks)
+    seconds: list[float] = []
     while tasks:
         workers = min(sde.thread_count(), len(tasks))
         # The first point pays for imports and compilation, and says little about the others.
