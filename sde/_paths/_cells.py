@@ -82,6 +82,7 @@ class Cells:
         self._masses = sample.masses(self.order)
         masses = self._masses[:2].reshape(2, layout.groups, layout.cells // layout.groups, -1)
         enough = masses.sum(axis=-1) ** 2 >= _FEWEST_EFFECTIVE * np.einsum("...i,...i", masses, masses)
+        enough &= masses.max(axis=-1) > 1e-100  # Weights at the floor only look alike.
         # Total variation does not care how small the smaller mass is.
         self.resolved = self._spread(enough.all(axis=(0, 2))) | (divergence.kind == "total_variation")
 

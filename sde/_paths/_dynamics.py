@@ -30,9 +30,16 @@ class Batch:
             tape.do(Op.DISTINCT, i=size, p=self._choice.total)
 
     def member(self, *, last: bool = False) -> Operand:
+        return self.row_at(self.position(last=last)) if self._distinct else self._choice.draw()
+
+    def position(self, *, last: bool = False) -> Value:
+        """A member as its place in the data set, with each row written out as often as it counts."""
         if self._distinct:
-            return self._choice.at(self._tape.emit(Op.PICK, i=self._size - 1 if last else 0))
-        return self._choice.draw()
+            return self._tape.emit(Op.PICK, i=self._size - 1 if last else 0)
+        return self._tape.emit(Op.FLOOR, self._tape.emit(Op.UNIFORM) * self._choice.total)
+
+    def row_at(self, position: Value) -> Operand:
+        return self._choice.at(position)
 
 
 def uses_all_data(chain: SGLD) -> bool:

@@ -27,7 +27,7 @@ def marginal_estimate(divergence: Divergence, fine: Sample, coarse: Sample | Non
     cells = Cells(divergence, fine, layout)
     small, large = cells.pseudo_values(layout.cells), cells.pseudo_values(layout.groups)
     binning = np.where(cells.resolved, small - large, 0.0)
-    middle = np.where(cells.resolved, small, cells.credited(layout.cells, 0.5))
+    middle = np.where(cells.resolved, small, cells.credited(layout.cells, 0.0 if divergence.bounded else 0.5))
     lower = np.where(cells.resolved, small, cells.credited(layout.groups, max(1.0, (divergence.power or 1) - 1)))
     upper = small.copy()
     upper[~cells.resolved] = _path_terms(divergence, fine, cells.order[~cells.resolved])
@@ -52,6 +52,8 @@ def marginal_estimate(divergence: Divergence, fine: Sample, coarse: Sample | Non
         ceiling = total_interval(divergence, _path_terms(divergence, fine, cells.order), risk).high
         high = min(high + unseen, ceiling + STEP_BIAS[1] * max(mean_interval(stepping, risk).high, 0))
         doubt = "" if divergence.bounded else HEAVY
+    if upper.max() > HUGE / 2:
+        high = math.inf
     estimate = finished(divergence, min(max(value, low), high), Interval(low, high))
     return estimate._replace(doubt=doubt or estimate.doubt)
 

@@ -35,6 +35,7 @@ class Plan:
     counts: NDArray[np.int64]
     paths: int
     seed: np.random.SeedSequence
+    group: int = 1  # Each run of this many paths sees the same batches.
 
     @classmethod
     def of(
@@ -86,7 +87,7 @@ class Plan:
     ) -> Iterator[Ensemble]:
         """The paths at each stop in turn. `columns` adds to the schedule whatever else the tape reads."""
         check_size(self.paths, len(tape.initial))
-        ensemble = Ensemble(tape, self.starts, self.child_seed(1))
+        ensemble = Ensemble(tape, self.starts, self.child_seed(1), self.group)
         for stop, count in enumerate(self.counts):
             for first in range(0, count, _STEPS_AT_ONCE):
                 steps = self.steps(stop, np.arange(first, min(first + _STEPS_AT_ONCE, count)))

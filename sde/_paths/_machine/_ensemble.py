@@ -34,7 +34,7 @@ class Escape(Exception):  # noqa: N818
 class Ensemble:
     """Every operation is exact lane by lane, so no path depends on the size of a block or on the threads."""
 
-    def __init__(self, tape: Tape, starts: Points, seed: np.random.SeedSequence) -> None:
+    def __init__(self, tape: Tape, starts: Points, seed: np.random.SeedSequence, group: int = 1) -> None:
         self._tape, self._program = tape, tape.assemble()
         self._paths, self._dimension = starts.shape
         widest = min(512, _CACHED_NUMBERS // self._program.register_count, _TASK // self._program.cost)
@@ -43,15 +43,18 @@ class Ensemble:
         self._blocks = -(-self._paths // self._lanes)
         self._states = np.empty((self._blocks, len(tape.initial), self._lanes))
         self._slots = {register: slot for slot, register in enumerate(tape.initial)}
-        for slot, initial in enumerate([*starts.T, *list(tape.initial.values())[self._dimension :]]):
+        self._states[:, : self._dimension] = self._in_blocks(starts).transpose(0, 2, 1)
+        for slot, initial in list(enumerate(tape.initial.values()))[self._dimension :]:
             self._states[:, slot] = self._in_blocks(initial)
-        self._streams = np.stack([self._in_blocks(word) for word in seed_streams(seed, self._paths)], axis=1)
+        self._streams = self._in_blocks(seed_streams(seed, self._paths, group)).transpose(0, 2, 1).copy()
         self._spare_normal = False
 
     def _in_blocks(self, values: ArrayLike) -> NDArray[Any]:
         """Spare lanes repeat the last path, so that they cannot explode unless it does."""
-        padding = (0, self._blocks * self._lanes - self._paths)
-        return np.pad(np.broadcast_to(values, self._paths), padding, mode="edge").reshape(self._blocks, self._lanes)
+        if not (array := np.asarray(values)).ndim:
+            return array
+        spare = np.repeat(array[-1:], self._blocks * self._lanes - self._paths, axis=0)
+        return np.concatenate([array, spare]).reshape(self._blocks, self._lanes, *array.shape[1:])
 
     def read(self, variable: Value) -> Points:
         return self._states[:, self._slots[variable.register]].flatten()[: self._paths]

@@ -110,20 +110,21 @@ def advance(
     """
     blocks, kept, lanes = states.shape
     registers = _aligned(register_count * lanes)
-    words = _aligned(WORDS * lanes).view(np.uint64)
+    words = _aligned(2 * WORDS * lanes).view(np.uint64)
     pitch = (dimension + 2 * WIDTH - 1) // WIDTH * WIDTH
     packed, gradients = _aligned(pitch * lanes), _aligned(2 * pitch * lanes)
     picks = np.zeros(most_picks * lanes)
     seen = np.zeros(4 << int(math.log2(most_picks + 1)), np.int64)
     generators, spare = address(words, 0), address(registers, dimension * lanes)
+    choices = address(words, WORDS * lanes)
     has_spare = spare_normal
 
     for block in range(blocks):
-        state, stream = address(states, block * kept * lanes), address(streams, block * WORDS * lanes)
+        state, stream = address(states, block * kept * lanes), address(streams, block * 2 * WORDS * lanes)
         every = address(registers, 0)
         for n in range(kept * lanes):
             every[n] = state[n]
-        for n in range(WORDS * lanes):
+        for n in range(2 * WORDS * lanes):
             generators[n] = stream[n]
         has_spare = spare_normal
 
@@ -178,9 +179,9 @@ def advance(
                     has_spare = not has_spare
                 elif op == Op.UNIFORM:
                     for n in range(lanes):
-                        out[n] = uniform(next_word(generators, lanes, n))
+                        out[n] = uniform(next_word(choices, lanes, n))
                 elif op == Op.DISTINCT:
-                    fill_distinct(generators, lanes, p, i, address(picks, 0), seen)
+                    fill_distinct(choices, lanes, p, i, address(picks, 0), seen)
                 elif op == Op.PICK:
                     a = address(picks, (count + i) * lanes)
                     for n in range(lanes):
@@ -228,6 +229,6 @@ def advance(
             return block, spare_normal
         for n in range(kept * lanes):
             state[n] = every[n]
-        for n in range(WORDS * lanes):
+        for n in range(2 * WORDS * lanes):
             stream[n] = generators[n]
     return blocks, has_spare

@@ -1,6 +1,7 @@
-"""One SFC64 stream a path, advanced for a block of paths at once, and the variates made from it.
+"""SFC64 streams, advanced for a block of paths at once, and the variates made from them.
 
-A block's generators are four rows (a, b, c, counter) of `lanes` words, as in `numpy.random.SFC64`.
+A block's generators are four rows (a, b, c, counter) of `lanes` words, as in `numpy.random.SFC64`. A path has two
+streams: one for its noise, and one for its choices of data.
 """
 
 import math
@@ -16,9 +17,12 @@ WORDS = 4
 _ONE = np.uint64(0x3FF0000000000000)
 
 
-def seed_streams(seed: np.random.SeedSequence, paths: int) -> NDArray[np.uint64]:
-    """[word, path]. A path's stream depends on the seed and on its own index, and on nothing else."""
-    return np.random.PCG64DXSM(seed).random_raw((paths, WORDS)).T
+def seed_streams(seed: np.random.SeedSequence, paths: int, group: int = 1) -> NDArray[np.uint64]:
+    """[path, word], from the seed and the path's index alone. Each run of `group` paths makes the same choices."""
+    words = np.random.PCG64DXSM(seed).random_raw((paths, 2 * WORDS))
+    if group > 1:
+        words[:, WORDS:] = words[np.arange(paths) // group * group, WORDS:]
+    return words
 
 
 @inlined

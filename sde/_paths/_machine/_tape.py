@@ -150,8 +150,8 @@ class Tape:
         """Put numbers in the program's data, and return where they start."""
         flat = np.asarray(numbers, float).ravel()
         start = self._data_size
-        self._data.append(np.pad(flat, (0, -len(flat) % WIDTH)))
-        self._data_size += len(self._data[-1])
+        self._data += [flat, np.zeros(-len(flat) % WIDTH)]
+        self._data_size += len(flat) + len(self._data[-1])
         return start
 
     def assemble(self) -> Program:
