@@ -1,0 +1,15 @@
+from ._decay import DecayRates as DecayRates
+from ._decay import decay_rates as decay_rates
+from ._law import Law as Law
+from ._law import solve as solve
+from ._measure import divergence as divergence
+from ._measure import measure as measure
+from ._observables import Accumulated as Accumulated
+from ._observables import Between as Between
+from ._observables import Entropy as Entropy
+from ._observables import Fisher as Fisher
+from ._observables import Mean as Mean
+from ._observables import Observable as Observable
+from ._observables import Rate as Rate
+from ._stationary import Stationary as Stationary
+from ._stationary import stationary as stationary

@@ -1,0 +1,65 @@
+"""The mean of a function on a snapshot: a plain sum where the grid resolves the function, else adaptive weights."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import sde
+from fokker_planck._axis import Array, outer
+from fokker_planck._features import narrow_features
+from fokker_planck._quadrature import AdaptiveWeights
+from fokker_planck._sampling import sample
+from fokker_planck._snapshot import Reading, Snapshot
+
+
+def read_mean(f: sde.Field | Callable[..., Any], density: Array, snapshot: Snapshot) -> Reading:
+    if isinstance(f, sde.Field) and f.is_zero:
+        return Reading(*np.zeros((3, len(density))))
+    if isinstance(f, sde.Field) and f.uses_time:
+        rows = [_read(_weights(f, t, snapshot), density[k : k + 1], snapshot) for k, t in enumerate(snapshot.times)]
+        return Reading.joined(rows)
+    if id(f) not in snapshot.shared:
+        snapshot.shared[id(f)] = f, _weights(f, 0.0, snapshot)  # holding f keeps its id from being reused
+    return _read(snapshot.shared[id(f)][1], density, snapshot)
+
+
+def _read(rule: tuple[Array, Array, float], density: Array, snapshot: Snapshot) -> Reading:
+    signed, absolute, inexact = rule
+    size = snapshot.size(abs(density), absolute)
+    reading = replace(size, values=snapshot.total(density, signed))
+    return snapshot.unless_beyond(reading.doubting(inexact * size.scale, "the function is too rough to integrate"), density)
+
+
+def _weights(f: sde.Field | Callable[..., Any], t: float, snapshot: Snapshot) -> tuple[Array, Array, float]:
+    """Weights for f and |f|, and their relative error."""
+    axes, evaluate = snapshot.axes, partial(sample, f, "the function to be averaged", t)
+    kinks, seeds = [], [np.empty(0)] * len(axes)
+    if isinstance(f, sde.Field) and f.is_formula:
+        kinks = [partial(kink, t=t) for kink in f.kinks()]
+        features = narrow_features([f], np.array([axis.breaks[[0, -1]] for axis in axes]), (t, t))
+        seeds = [np.array([x for feature in features for x in feature.points(k)]) for k in range(len(axes))]
+        if not kinks and not features and (values := _resolved(evaluate, snapshot)) is not None:
+            weights = outer([axis.smooth_weights for axis in axes])
+            return values * weights, abs(values * weights), 0.0
+    rule = AdaptiveWeights(evaluate, axes, snapshot.marginals(), kinks, seeds, snapshot.tolerance)
+    signed, absolute = rule.weights()
+    return signed, abs(absolute), 10 * snapshot.tolerance + rule.unresolved
+
+
+def _resolved(evaluate: Callable[..., Array], snapshot: Snapshot) -> Array | None:
+    """The values on the nodes, if they tell what the function does between the nodes and it can be summed."""
+    values = evaluate(*snapshot.coordinates)
+    for k, axis in enumerate(snapshot.axes):
+        between = axis.nodes[:-1] + 0.382 * np.diff(axis.nodes)
+        coordinates = list(snapshot.coordinates)
+        coordinates[k] = between.reshape((-1,) + coordinates[k].shape[1:])
+        indices, coefficients = axis.stencil(between)
+        interpolated = np.einsum("...nj,nj->...n", np.moveaxis(values, k, -1)[..., indices], coefficients)
+        if np.max(abs(np.moveaxis(interpolated, -1, k) - evaluate(*coordinates))) > 1e-3 * np.max(abs(values)):
+            return None
+    return values

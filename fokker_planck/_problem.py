@@ -1,0 +1,91 @@
+"""One or two diffusions as the grid engines see them: the coefficients of p, and those of p minus those of q."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+import sde
+from fokker_planck._axis import Array
+from fokker_planck._sampling import sample
+from fokker_planck._starts import Known, known
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """p, with a second diffusion `q` or none.
+
+    A `fixed` law to compare with is evaluated exactly. If `q` is given too, it is the diffusion that is stationary at
+    that law, and serves to evolve a small gap accurately.
+    """
+
+    p: sde.Diffusion
+    q: sde.Diffusion | None = None
+    fixed: Known | None = None
+
+    @property
+    def dimension(self) -> int:
+        return self.p.dimension
+
+    @property
+    def processes(self) -> list[sde.Diffusion]:
+        return [self.p] if self.q is None else [self.p, self.q]
+
+    @cached_property
+    def starts(self) -> list[Known]:
+        own = [known(process.initial, process) for process in self.processes]
+        return own if self.fixed is None or self.q is None else [own[0], self.fixed]
+
+    @cached_property
+    def autonomous(self) -> bool:
+        return all(process.autonomous for process in self.processes)
+
+    @cached_property
+    def walls(self) -> Array:
+        """[axis, side], infinite where there is none."""
+        return np.array(self.p.domain or [(-np.inf, np.inf)] * self.dimension)
+
+    @property
+    def periodic(self) -> bool:
+        return self.p.boundary == "periodic"
+
+    @cached_property
+    def potentials(self) -> list[sde.Field] | None:
+        """That of p, and that of p minus that of q; None unless both drifts are gradients."""
+        fields = [process.potential for process in self.processes]
+        if any(field is None for field in fields):
+            return None
+        return fields if self.q is None else [fields[0], self._difference(*fields)]
+
+    @cached_property
+    def drifts(self) -> list[tuple[sde.Field, ...]]:
+        """[law][axis]: that of p, and that of p minus that of q."""
+        if self.q is None:
+            return [self.p.drift]
+        if self.potentials is not None:
+            return [self.p.drift, (-self.potentials[1]).gradient()]
+        return [self.p.drift, tuple(map(self._difference, self.p.drift, self.q.drift))]
+
+    def _difference(self, first: sde.Field, second: sde.Field) -> sde.Field:
+        difference = first - second
+        centre = self.p.initial.mean if isinstance(self.p.initial, sde.Gaussian) else np.mean(self.p.initial.box, axis=1)
+        return difference.collected(centre) if sum(len(term.weights) for term in difference.terms) > 1 else difference
+
+    @cached_property
+    def smooth(self) -> bool:
+        return self.p.boundary != "reflecting" and not any(field.kinks() for fields in self.drifts for field in fields)
+
+    def turns(self, horizon: float) -> Array:
+        return np.array([horizon])
+
+    def drift_at(self, law: int, axis: int, t: float, coordinates: tuple[Array, ...]) -> Array:
+        if self.periodic:
+            coordinates = tuple(low + (x - low) % (high - low) for x, (low, high) in zip(coordinates, self.walls, strict=True))
+        return sample(self.drifts[law][axis], "the drift", t, *coordinates)
+
+    def diffusion(self, t: float) -> Array:
+        """[law]: 1/beta of p, and that minus 1/beta of q."""
+        betas = [process.beta or float(process.beta_at(t)) for process in self.processes]
+        return np.array([1 / betas[0]] + [(beta - betas[0]) / beta / betas[0] for beta in betas[1:]])
