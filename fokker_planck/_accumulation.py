@@ -9,8 +9,8 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from fokker_planck._axis import Array
+from fokker_planck._diagnosis import Diagnosis
 from fokker_planck._observables import Accumulated
-from fokker_planck._problem import Problem
 from fokker_planck._refinement import Estimate
 
 POINTS, WEIGHTS = legendre.leggauss(12)
@@ -20,13 +20,18 @@ MEMORY = 45.0  # decay times after which the past is under round-off
 
 
 def accumulate(
-    solve: Callable[..., list[Estimate]], problem: Problem, times: Array, integrals: Sequence[Accumulated], rtol: float, atol: float
+    solve: Callable[..., list[Estimate]],
+    diagnosis: Diagnosis,
+    times: Array,
+    integrals: Sequence[Accumulated],
+    rtol: float,
+    atol: float,
 ) -> list[Estimate]:
     """`solve(times, observables, rtol, atol)` measures the integrands."""
     horizon = times[-1]
     first = min(2 * times[0], horizon / 4, 1.0)
     edges = np.geomspace(first, horizon, 1 + int(np.ceil(np.log(horizon / first) / np.log(2.5))))
-    edges = np.unique(np.concatenate([[0.0], edges, problem.turns(horizon)]))
+    edges = np.unique(np.concatenate([[0.0], edges, diagnosis.turns(horizon)]))
     for _ in range(MOST_ROUNDS):
         nodes = edges[:-1, None] + np.diff(edges)[:, None] * (1 + POINTS) / 2
         found = solve(nodes.ravel(), [integral.observable for integral in integrals], rtol / 4, atol / 4 / horizon)
@@ -48,7 +53,9 @@ def accumulate(
 
 def _integrate(integrand: Estimate, edges: Array, times: Array, decay: float, rtol: float) -> tuple[Estimate, Array]:
     """The integral at each time, and which panels limit its accuracy."""
-    values, errors, scales = (array.reshape(-1, len(POINTS)) for array in (integrand.values, integrand.error, integrand.scale))
+    values, errors, scales = (
+        array.reshape(-1, len(POINTS)) for array in (integrand.values, integrand.error, integrand.scale)
+    )
     series = values @ TO_SERIES.T
     tail = 2 * abs(series[:, -2:]).sum(axis=1)
     # Short pieces, each within one panel, on which a Gauss rule resolves the exponential too.

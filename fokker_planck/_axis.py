@@ -92,7 +92,9 @@ class Axis:
 
         indices, to_monomials, half = self.cell_polynomials
         powers, sides = np.arange(self.order), []
-        for cells, end in ((np.searchsorted(self.edges, self.nodes) + shift, end) for shift, end in ((-1, 1.0), (0, -1.0))):
+        for cells, end in (
+            (np.searchsorted(self.edges, self.nodes) + shift, end) for shift, end in ((-1, 1.0), (0, -1.0))
+        ):
             present = self.periodic | ((cells >= 0) & (cells < len(half)))
             cells %= len(half)
             rows = (powers * end ** (powers - 1)) @ to_monomials[cells] / half[cells, None]

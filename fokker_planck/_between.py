@@ -57,7 +57,8 @@ def _directly(divergence: sde.Divergence, snapshot: Snapshot) -> Reading:
     reading = size.doubting(np.zeros_like(total) + unsure, IN_THE_NOISE)
     values = divergence.finish(total)
     spread = np.maximum(divergence.finish(total + reading.doubt) - values, 0)
-    return replace(reading, values=values, scale=values, doubt=np.where(np.isfinite(values + spread), spread, np.inf))
+    doubt = np.where(np.isfinite(values + spread), spread, np.inf)
+    return replace(reading, values=values, scale=values, doubt=doubt, noisy=bool(np.any(unsure > 1e-12 * total)))
 
 
 def _lifted(p: Array, q: Array, gap: Array, floor: Array, exact: str) -> tuple[Array, Array, Array]:
@@ -77,7 +78,9 @@ def _with_outside(divergence: sde.Divergence, snapshot: Snapshot, integrand: Arr
     alone = float(snapshot.exact == "p")
     factor = float(divergence.integrand(*np.array([[alone], [1 - alone], [2 * alone - 1]]))[0])
     if np.isinf(factor):
-        return snapshot.size(integrand).doubting(np.full(len(integrand), np.inf if snapshot.beyond > 1e-12 else 0), IN_THE_NOISE)
+        return snapshot.size(integrand).doubting(
+            np.full(len(integrand), np.inf if snapshot.beyond > 1e-12 else 0), IN_THE_NOISE
+        )
     total = snapshot.total(integrand) + factor * snapshot.beyond
     rest = snapshot.size(abs(integrand - factor * getattr(snapshot, snapshot.exact)))
     return replace(rest, values=total, scale=total, doubt=rest.doubt + 1e-15)
@@ -105,7 +108,9 @@ def _in_logs(divergence: sde.Divergence, snapshot: Snapshot, logs: tuple[Array, 
     share = np.where(size.values > 0, size.doubt / size.values, 0.0)
     spread = divergence.finish_log(log_total + np.log1p(share)) - values
     # An integrand that is still large at the edge may go on rising, whatever the logarithm makes of it.
-    return replace(size, values=values, scale=values, doubt=np.where((share < 0.1) & np.isfinite(values), spread, np.inf))
+    return replace(
+        size, values=values, scale=values, doubt=np.where((share < 0.1) & np.isfinite(values), spread, np.inf)
+    )
 
 
 def _from_overlap(order: float, snapshot: Snapshot, near: Reading) -> Reading:
@@ -120,27 +125,37 @@ def _from_overlap(order: float, snapshot: Snapshot, near: Reading) -> Reading:
     change = abs(raised - log_overlap)
     doubt = np.where(change < 0.01, (size.doubt / size.values + 4 * change) / (1 - order), np.inf)
     values, doubt = np.where(far, values, near.values), np.where(far, doubt, near.doubt)
-    return Reading(values, values, doubt, IN_THE_NOISE, np.maximum(size.outskirts, near.outskirts))
+    return Reading(
+        values, values, doubt, IN_THE_NOISE, np.maximum(size.outskirts, near.outskirts), bool(change.max() > 1e-12)
+    )
 
 
 def read_fisher(snapshot: Snapshot) -> Reading:
     with np.errstate(all="ignore"):
-        if snapshot.floor is None or snapshot.logs is not None:
+        if snapshot.positive:
             logs = snapshot.logs or (np.log(np.maximum(snapshot.p, NOTHING)), np.log(np.maximum(snapshot.q, NOTHING)))
             ratio = _log_ratio(snapshot, logs)
-            return snapshot.size(snapshot.p * _squared_gradient(snapshot, [(1.0, ratio)]))
+            underflows = snapshot.logs is None and np.any((snapshot.q < NOTHING) & (snapshot.p > 1e-100))
+            reading = snapshot.size(snapshot.p * _squared_gradient(snapshot, [(1.0, np.nan_to_num(ratio, neginf=0))]))
+            return replace(reading, doubt=reading.doubt + (np.inf if underflows else 0), noisy=bool(underflows))
         integrands = []
         for floor in (snapshot.floor, 4 * snapshot.floor):
             # Only the densities themselves are differentiated: their ratio is noise in the tails.
             p, q, gap = _lifted(snapshot.p, snapshot.q, snapshot.gap, floor, snapshot.exact)
             if snapshot.exact == "q":
                 log_q = np.log(np.maximum(q, NOTHING))
-                parts = [(1.0, snapshot.gap), (-snapshot.gap, log_q)] if not snapshot.beyond else [(1.0, snapshot.p), (-snapshot.p, log_q)]
+                parts = (
+                    [(1.0, snapshot.gap), (-snapshot.gap, log_q)]
+                    if not snapshot.beyond
+                    else [(1.0, snapshot.p), (-snapshot.p, log_q)]
+                )
                 p = np.maximum(snapshot.p, floor)
             else:
                 parts = [(1.0, snapshot.gap), (-gap / q, snapshot.q)]
             integrands.append(np.where(p > 0, _squared_gradient(snapshot, parts) / p, 0.0))
-        return snapshot.size(integrands[0]).doubting(2 * snapshot.total(abs(integrands[1] - integrands[0])), IN_THE_NOISE)
+        return snapshot.size(integrands[0]).doubting(
+            2 * snapshot.total(abs(integrands[1] - integrands[0])), IN_THE_NOISE
+        )
 
 
 def _squared_gradient(snapshot: Snapshot, parts: list[tuple[Array | float, Array]]) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 import sde
 from fokker_planck._accumulation import accumulate
 from fokker_planck._axis import Array
+from fokker_planck._diagnosis import Diagnosis
 from fokker_planck._job import Job
 from fokker_planck._observables import Accumulated, Mean, Observable, Readable, underlying
 from fokker_planck._problem import Problem
@@ -26,13 +27,13 @@ def measure_diffusions(
     p: sde.Diffusion, q: Any, times: Array, observables: Sequence[Observable], rtol: float, atol: float
 ) -> list[Estimate]:
     """One estimate an observable, at increasing `times`."""
-    problems = _formulations(p, q, observables)
+    diagnoses = [Diagnosis(problem) for problem in _formulations(p, q, observables)]
     integrals = [observable for observable in observables if isinstance(observable, Accumulated)]
     readable = [observable for observable in observables if not isinstance(observable, Accumulated)]
     with sde.progress(3, "Solving the Fokker-Planck equation") as advance:
-        solve = partial(_by_any_engine, problems, advance)
+        solve = partial(_by_any_engine, diagnoses, advance)
         direct = iter(solve(times, readable, rtol, atol) if readable else [])
-        summed = iter(accumulate(solve, problems[0], times, integrals, rtol, atol) if integrals else [])
+        summed = iter(accumulate(solve, diagnoses[0], times, integrals, rtol, atol) if integrals else [])
     return [next(summed if isinstance(observable, Accumulated) else direct) for observable in observables]
 
 
@@ -59,23 +60,32 @@ def _stationary_at(law: Any, p: sde.Diffusion) -> sde.Diffusion:
         raise sde.InputError("a fixed Gaussian is not a law on a periodic domain: compare with fp.stationary(...)")
     beta, potential = float(p.beta_at(0.0)), sde.Field(p.dimension)
     for k, (mean, std) in enumerate(zip(law.mean, law.std, strict=True)):
-        square = sde.Field.from_expression((sde.coordinate(k) - sde.parameter(0)) ** 2, p.dimension, {(float(mean),): Fraction(1)})
+        square = sde.Field.from_expression(
+            (sde.coordinate(k) - sde.parameter(0)) ** 2, p.dimension, {(float(mean),): Fraction(1)}
+        )
         potential += square * (1 / (2 * beta * std**2))
     return sde.Langevin(potential, p.variables, beta=beta, initial=law, domain=p.domain, boundary=p.boundary)
 
 
 def _by_any_engine(
-    problems: list[Problem], advance: Callable[[float], None], times: Array, observables: Sequence[Readable], rtol: float, atol: float
+    diagnoses: list[Diagnosis],
+    advance: Callable[[float], None],
+    times: Array,
+    observables: Sequence[Readable],
+    rtol: float,
+    atol: float,
 ) -> list[Estimate]:
     results: list[Estimate | None] = [None] * len(observables)
     obstacle = ""
-    for engine, problem in _attempts(problems, times):
+    for engine, diagnosis in _attempts(diagnoses):
         unmet = [np.ones(len(times), bool) if result is None else result.unmet(rtol, atol) for result in results]
         chosen, due = [k for k, flags in enumerate(unmet) if flags.any()], np.any(unmet, axis=0)
         if not chosen:
             break
         try:
-            found = engine(Job(problem, times[due], [observables[k] for k in chosen], rtol, atol, advance))
+            found = engine(
+                Job(diagnosis.problem, diagnosis, times[due], [observables[k] for k in chosen], rtol, atol, advance)
+            )
         except OutOfReach as stop:
             obstacle = str(stop)
             continue
@@ -87,11 +97,8 @@ def _by_any_engine(
     return [result for result in results if result is not None]
 
 
-def _attempts(problems: list[Problem], times: Array) -> Iterator[tuple[Engine, Problem]]:
-    for problem in problems:
-        if problem.smooth:
-            yield solve_with_stencil, problem
+def _attempts(diagnoses: list[Diagnosis]) -> Iterator[tuple[Engine, Diagnosis]]:
+    yield from ((solve_with_stencil, diagnosis) for diagnosis in diagnoses if diagnosis.smooth)
     from fokker_planck._lattice import solve_on_lattice
 
-    for problem in problems:
-        yield solve_on_lattice, problem
+    yield from ((solve_on_lattice, diagnosis) for diagnosis in diagnoses)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fokker_planck._axis import Array
+from fokker_planck._diagnosis import Diagnosis
 from fokker_planck._observables import Rate, Readable
 from fokker_planck._problem import Problem
 from fokker_planck._refinement import OutOfReach
@@ -22,6 +23,7 @@ class Job:
     """Read the observables at increasing, positive `times`."""
 
     problem: Problem
+    diagnosis: Diagnosis
     times: Array
     observables: Sequence[Readable]
     rtol: float
@@ -37,12 +39,17 @@ class Job:
         snapshot = replace(snapshot, tolerance=min(max(1e-3 * self.rtol, 1e-13), 1e-7))
         if self.problem.fixed is not None:
             snapshot = self._against_fixed(snapshot)
-        return [observable.read(snapshot) for observable in self.observables]
+        readings = [observable.read(snapshot) for observable in self.observables]
+        if self.problem.differs and snapshot.times[-1] > 0 and not snapshot.gap[-1].any():
+            readings = [
+                snapshot.unless_beyond(reading, snapshot.p) for reading in readings
+            ]  # the drifts differ farther out
+        return readings
 
     def _against_fixed(self, snapshot: Snapshot) -> Snapshot:
         """The snapshot with the exact fixed law for q."""
         evolved = self.problem.q is not None
-        if evolved and (snapshot.floor is None or np.ndim(snapshot.floor) == 0):
+        if evolved and snapshot.positive:
             return snapshot  # a positive scheme keeps its own stationary law, tails included
         log_q = np.broadcast_to(self.problem.fixed.log_density(*snapshot.coordinates), snapshot.p.shape)
         q = np.exp(log_q)
@@ -75,4 +82,6 @@ class Budget:
 def reserve(nodes: float, arrays: float) -> None:
     """Refuse a grid that would not fit in memory, before any of it is allocated."""
     if 8 * nodes * arrays > MOST_BYTES:
-        raise OutOfReach(f"the grid would need {nodes:.2g} nodes and {8e-9 * nodes * arrays:.2g} GB, over the limit of {MOST_BYTES / 1e9:g} GB")
+        raise OutOfReach(
+            f"the grid would need {nodes:.2g} nodes and {8e-9 * nodes * arrays:.2g} GB, over the limit of {MOST_BYTES / 1e9:g} GB"
+        )

@@ -55,17 +55,25 @@ class Law:
             raise sde.InputError("points must be numbers in a regular array") from None
         array = array.reshape(-1, 1) if dimension == 1 and array.ndim < 2 else np.atleast_2d(array)
         if array.ndim != 2 or array.shape[1] != dimension or not np.isfinite(array).all():
-            raise sde.InputError(f"points must be finite, with {dimension} coordinate(s) each; their shape is {array.shape}")
+            raise sde.InputError(
+                f"points must be finite, with {dimension} coordinate(s) each; their shape is {array.shape}"
+            )
         if not len(array):
             return np.empty((len(self.times), 0))
         (found,) = estimates(self.process, None, self.times, [DensityAt(array)], self.rtol, self.atol)
-        sde.Curve(self.times, found.scale[:, 0], found.error.max(axis=1), not found.reason, "the density", found.reason).warned()
+        sde.Curve(
+            self.times, found.scale[:, 0], found.error.max(axis=1), not found.reason, "the density", found.reason
+        ).warned()
         return np.maximum(found.values, 0)
 
     @cached_property
     def box(self) -> Array:
         """[axis, side]: eight standard deviations about the mean, at all the times, within the walls."""
-        axes = [sde.Field.from_expression(sde.coordinate(k) ** n, self.process.dimension) for k in range(self.process.dimension) for n in (1, 2)]
+        axes = [
+            sde.Field.from_expression(sde.coordinate(k) ** n, self.process.dimension)
+            for k in range(self.process.dimension)
+            for n in (1, 2)
+        ]
         curves = measure(self.process, None, self.times, [Mean(field) for field in axes], rtol=1e-2)
         means, squares = (np.nan_to_num([curve.values for curve in curves[first::2]]) for first in (0, 1))
         reach = 8 * np.sqrt(np.maximum(squares - means**2, 0)) + 1e-3 * np.sqrt(abs(squares)) + 1e-12

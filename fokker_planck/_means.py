@@ -32,7 +32,9 @@ def _read(rule: tuple[Array, Array, float], density: Array, snapshot: Snapshot) 
     signed, absolute, inexact = rule
     size = snapshot.size(abs(density), absolute)
     reading = replace(size, values=snapshot.total(density, signed))
-    return snapshot.unless_beyond(reading.doubting(inexact * size.scale, "the function is too rough to integrate"), density)
+    return snapshot.unless_beyond(
+        reading.doubting(inexact * size.scale, "the function is too rough to integrate"), density
+    )
 
 
 def _weights(f: sde.Field | Callable[..., Any], t: float, snapshot: Snapshot) -> tuple[Array, Array, float]:

@@ -58,12 +58,17 @@ def measure(
     ]
 
 
-def estimates(p: Any, q: Any, times: Array, observables: Sequence[Observable], rtol: float, atol: float) -> list[Estimate]:
+def estimates(
+    p: Any, q: Any, times: Array, observables: Sequence[Observable], rtol: float, atol: float
+) -> list[Estimate]:
     """`measure` before it is wrapped in curves, for observables that have several values at a time too."""
     observables = check_request(p, q, observables, rtol, atol)
     distinct, order = np.unique(times, return_inverse=True)
     verdicts = [_finiteness(p, q, distinct, observable) for observable in observables]
-    results = [Estimate.blank((len(distinct), len(o.points)) if isinstance(o, DensityAt) else (len(distinct),)) for o in observables]
+    results = [
+        Estimate.blank((len(distinct), len(o.points)) if isinstance(o, DensityAt) else (len(distinct),))
+        for o in observables
+    ]
     # An infinite integrand would drive the box outwards for ever, so only those finite at the same times share a solve.
     groups: dict[bytes, list[int]] = {}
     for k, (infinite, _) in enumerate(verdicts):

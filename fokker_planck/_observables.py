@@ -82,7 +82,9 @@ class DensityAt:
         values = np.empty((len(density), len(self.points)))
         block = max(1, 2**22 * len(axes[0].nodes) // density.size)
         for first in range(0, len(self.points), block):
-            matrices = [axis.interpolation(x) for axis, x in zip(axes, self.points[first : first + block].T, strict=True)]
+            matrices = [
+                axis.interpolation(x) for axis, x in zip(axes, self.points[first : first + block].T, strict=True)
+            ]
             partial = density @ matrices[-1].T
             for matrix in reversed(matrices[:-1]):
                 partial = np.einsum("...np,pn->...p", partial, matrix)
@@ -132,6 +134,16 @@ Observable = Readable | Accumulated
 def underlying(observable: Observable) -> Observable:
     """What a rate or an integral is of; anything else, itself."""
     return observable.observable if isinstance(observable, Rate | Accumulated) else observable
+
+
+def lives_in_tails(observable: Any) -> bool:
+    """Whether it takes a ratio of densities, so that it can depend on ones too small for floating point."""
+    inner = underlying(observable)
+    return (
+        isinstance(inner, Fisher)
+        or (isinstance(inner, Between)
+        and inner.divergence.kind in ("kl", "chi_square", "renyi"))
+    )
 
 
 def label(observable: Observable) -> str:

@@ -70,19 +70,21 @@ class Problem:
 
     def _difference(self, first: sde.Field, second: sde.Field) -> sde.Field:
         difference = first - second
-        centre = self.p.initial.mean if isinstance(self.p.initial, sde.Gaussian) else np.mean(self.p.initial.box, axis=1)
+        centre = (
+            self.p.initial.mean if isinstance(self.p.initial, sde.Gaussian) else np.mean(self.p.initial.box, axis=1)
+        )
         return difference.collected(centre) if sum(len(term.weights) for term in difference.terms) > 1 else difference
 
     @cached_property
-    def smooth(self) -> bool:
-        return self.p.boundary != "reflecting" and not any(field.kinks() for fields in self.drifts for field in fields)
-
-    def turns(self, horizon: float) -> Array:
-        return np.array([horizon])
+    def differs(self) -> bool:
+        """Whether there are two drifts, and they are not the same formula."""
+        return self.q is not None and not all(field.is_zero for field in self.drifts[1])
 
     def drift_at(self, law: int, axis: int, t: float, coordinates: tuple[Array, ...]) -> Array:
         if self.periodic:
-            coordinates = tuple(low + (x - low) % (high - low) for x, (low, high) in zip(coordinates, self.walls, strict=True))
+            coordinates = tuple(
+                low + (x - low) % (high - low) for x, (low, high) in zip(coordinates, self.walls, strict=True)
+            )
         return sample(self.drifts[law][axis], "the drift", t, *coordinates)
 
     def diffusion(self, t: float) -> Array:

@@ -15,7 +15,9 @@ from fokker_planck._axis import Array, Axis, Indices
 Function = Callable[..., Array]
 
 _LEGENDRE = np.polynomial.legendre.Legendre.basis(6)
-_POINTS = np.concatenate([[-1.0], np.sort(_LEGENDRE.deriv().roots().real), [1.0]])  # Gauss-Lobatto: no jump hides at an end
+_POINTS = np.concatenate(
+    [[-1.0], np.sort(_LEGENDRE.deriv().roots().real), [1.0]]
+)  # Gauss-Lobatto: no jump hides at an end
 _WEIGHTS = 2 / (42 * _LEGENDRE(_POINTS) ** 2)
 _HIGHEST_MODES = np.linalg.inv(np.polynomial.legendre.legvander(_POINTS, 6))[-2:].T
 _INSIDE = 1 - 1e-11  # keeps the end points off a jump that lies on the edge of an interval
@@ -68,7 +70,9 @@ class AdaptiveWeights:
                 allowed = self.tolerance * np.maximum(mass, 1e-20 * mass.max())
             done = errors <= allowed
             if rounds == MOST_ROUNDS or np.sum(~done) * 4 > budget:
-                self.unresolved = max(self.unresolved, self.tolerance * np.max(errors[~done] / allowed[~done], initial=0))
+                self.unresolved = max(
+                    self.unresolved, self.tolerance * np.max(errors[~done] / allowed[~done], initial=0)
+                )
                 done[:] = True
             kept = inner.reshape(len(low), len(_POINTS), -1)[done] * (half[done] * _WEIGHTS)[:, :, None]
             total += _spread(axis, count, np.repeat(owner[done], len(_POINTS)), points[done].ravel(), kept)
@@ -84,8 +88,14 @@ class AdaptiveWeights:
         k, count = lines.shape
         edges = self.axes[k].edges
         edges = np.union1d(edges, np.clip(self.seeds[k], edges[0], edges[-1]))
-        owner, low, high = np.repeat(np.arange(count), len(edges) - 1), np.tile(edges[:-1], count), np.tile(edges[1:], count)
-        later = [np.average(axis.nodes, weights=marginal) for axis, marginal in zip(self.axes, self.marginals, strict=True)]
+        owner, low, high = (
+            np.repeat(np.arange(count), len(edges) - 1),
+            np.tile(edges[:-1], count),
+            np.tile(edges[1:], count),
+        )
+        later = [
+            np.average(axis.nodes, weights=marginal) for axis, marginal in zip(self.axes, self.marginals, strict=True)
+        ]
         for kink in self.kinks:
 
             def on_lines(x: Array, which: Indices, kink: Function = kink) -> Array:
@@ -94,7 +104,11 @@ class AdaptiveWeights:
             crossed = np.flatnonzero(np.sign(on_lines(low, owner)) * np.sign(on_lines(high, owner)) < 0)
             if len(crossed):
                 roots = find_roots(on_lines, low[crossed], high[crossed], owner[crossed])
-                owner, low, high = np.append(owner, owner[crossed]), np.append(low, roots), np.append(high, high[crossed])
+                owner, low, high = (
+                    np.append(owner, owner[crossed]),
+                    np.append(low, roots),
+                    np.append(high, high[crossed]),
+                )
                 high[crossed] = roots
         return owner, low, high
 

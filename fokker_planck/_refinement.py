@@ -59,11 +59,15 @@ class Estimate:
         """At each time the better of two estimates by different methods. If both fail and they disagree, it shows."""
         mine, theirs = self.excess(rtol, atol), other.excess(rtol, atol)
         take = (mine > 1) & ((other.error <= self.error) & ~np.isnan(other.values) | (theirs <= 1))
-        values, error, scale = np.where(take, [other.values, other.error, other.scale], [self.values, self.error, self.scale])
+        values, error, scale = np.where(
+            take, [other.values, other.error, other.scale], [self.values, self.error, self.scale]
+        )
         failed = np.where(take, theirs, mine) > 1
         with np.errstate(invalid="ignore"):
             apart = abs(self.values - other.values)
-            error = np.where(failed & (apart > self.error + other.error), apart + np.maximum(self.error, other.error), error)
+            error = np.where(
+                failed & (apart > self.error + other.error), apart + np.maximum(self.error, other.error), error
+            )
         return Estimate(values, error, scale, (other.reason or self.reason) if failed.any() else "")
 
 
@@ -138,6 +142,8 @@ def _stalled(readings: Sequence[Reading], rtol: float, atol: float) -> str:
     with np.errstate(invalid="ignore", over="ignore"):
         if np.any((last.doubt > allowed) & (last.doubt > 0.7 * previous.doubt)):
             return last.cause or "an error that finer grids do not reduce"
-        if np.any(ROUND_OFF * last.scale > allowed) and np.all(abs(last.values - previous.values) <= 1e-11 * last.scale):
+        if np.any(ROUND_OFF * last.scale > allowed) and np.all(
+            abs(last.values - previous.values) <= 1e-11 * last.scale
+        ):
             return "the tolerance is below the round-off of double precision"
     return ""

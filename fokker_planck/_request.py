@@ -60,6 +60,6 @@ def _checked(observable: Any, p: Any, q: Any) -> Any:
             raise sde.InputError(f"a rate or an integral is of a mean, a divergence or the entropy, not {inner!r}")
         assert isinstance(observable, Rate | Accumulated)
         return replace(observable, observable=_checked(inner, p, q))
-    if q is None and (isinstance(inner, Between | Fisher) or isinstance(inner, Mean) and inner.of != "p"):
+    if q is None and (isinstance(inner, Between | Fisher) or (isinstance(inner, Mean) and inner.of != "p")):
         raise sde.InputError("this measurement needs a second law, but q is None")
     return replace(inner, f=p.field(inner.f)) if isinstance(inner, Mean) else inner

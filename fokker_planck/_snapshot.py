@@ -11,6 +11,7 @@ import numpy as np
 
 from fokker_planck._axis import Array, Axis, mesh, outer
 
+AT_THE_EDGE = "the integrand has not died out at the edge of the box"
 NOTHING = 1e-280  # a density that is about to underflow
 
 
@@ -42,12 +43,19 @@ class Snapshot:
         return self.shared["weights"]
 
     @property
+    def positive(self) -> bool:
+        """Whether the scheme keeps its relative accuracy in the tails, down to one floor for all the nodes."""
+        return self.floor is None or self.logs is not None or np.ndim(self.floor) == 0
+
+    @property
     def coordinates(self) -> tuple[Array, ...]:
         return mesh([axis.nodes for axis in self.axes])
 
     def total(self, values: Array, weights: Array | None = None) -> Array:
         """The integral of `values` at each time."""
-        return np.einsum("tn,n->t", values.reshape(len(values), -1), (self.weights if weights is None else weights).ravel())
+        return np.einsum(
+            "tn,n->t", values.reshape(len(values), -1), (self.weights if weights is None else weights).ravel()
+        )
 
     def size(self, integrand: Array, weights: Array | None = None) -> Reading:
         """The integral of a non-negative `integrand`. What lies in the rim of the box is counted as doubt."""
@@ -59,8 +67,11 @@ class Snapshot:
                 if axis.rim[side]:
                     part = (slice(None),) * k + (band,)
                     rims[k, side] = self.total(integrand[(slice(None), *part)], weights[part])
-        shares = np.max(rims / np.where((total > 0) & (total < np.inf), total, np.inf), axis=2, where=rims < np.inf, initial=0)
-        return Reading(total, total, 3 * rims.sum(axis=(0, 1)), "the integrand has not died out at the edge of the box", shares)
+        shares = np.max(
+            rims / np.where((total > 0) & (total < np.inf), total, np.inf), axis=2, where=rims < np.inf, initial=0
+        )
+        rim = rims.sum(axis=(0, 1))  # if it is a sizeable share, nothing says that the integrand ever falls
+        return Reading(total, total, np.where(rim > 0.03 * total, np.inf, 3 * rim), AT_THE_EDGE, shares)
 
     def unless_beyond(self, reading: Reading, density: Array) -> Reading:
         """An integrand that is zero all over the box may live outside it, for as long as `density` reaches that far."""
@@ -69,7 +80,7 @@ class Snapshot:
         reach = self.size(abs(density) * (reading.scale == 0).reshape((-1,) + (1,) * len(self.axes)))
         if reach.doubt.max() < 1e10 * NOTHING:
             return reading
-        reading = reading.doubting(reach.doubt, "the integrand lies outside the box")
+        reading = reading.doubting(reach.doubt, AT_THE_EDGE)
         return replace(reading, outskirts=np.maximum(reading.outskirts, np.greater(reach.outskirts, NOTHING)))
 
     def marginals(self) -> list[Array]:
@@ -86,7 +97,11 @@ class Snapshot:
         assert self.velocity is not None
         step = instants.reshape((-1,) + (1,) * len(self.axes))
         p, q, gap = (getattr(self, name) + step * getattr(self.velocity, name) for name in ("p", "q", "gap"))
-        logs = self.logs and self.velocity.logs and tuple(a + step * b for a, b in zip(self.logs, self.velocity.logs, strict=True))
+        logs = (
+            self.logs
+            and self.velocity.logs
+            and tuple(a + step * b for a, b in zip(self.logs, self.velocity.logs, strict=True))
+        )
         return replace(self, times=self.times + instants, p=p, q=q, gap=gap, logs=logs)
 
 
@@ -103,6 +118,7 @@ class Reading:
     doubt: Array
     cause: str = ""
     outskirts: Array | float = 0.0  # [axis, side]: the largest share of the integrand in each rim of the box
+    noisy: bool = False  # whether densities under the floor matter
 
     @classmethod
     def joined(cls, parts: Sequence[Reading]) -> Reading:
@@ -115,6 +131,7 @@ class Reading:
             np.concatenate([part.doubt for part in parts]),
             max(parts, key=lambda part: np.max(part.doubt / np.maximum(np.nan_to_num(part.scale), 1e-290))).cause,
             reduce(np.maximum, [part.outskirts for part in parts]),
+            any(part.noisy for part in parts),
         )
 
     def doubting(self, doubt: Array, cause: str) -> Reading:

@@ -38,12 +38,28 @@ class Normal:
     def width(self) -> Array:
         return np.sqrt(self.variance)
 
+    @property
+    def centre(self) -> Array:
+        """The mean, brought within the period."""
+        return (
+            self.mean
+            if self.period is None
+            else self.period[:, 0] + (self.mean - self.period[:, 0]) % np.ptp(self.period, axis=1)
+        )
+
+    def marginal(self, axis: int) -> Normal:
+        return Normal(self.mean[[axis]], self.variance[[axis]], None if self.period is None else self.period[[axis]])
+
     def log_ratio(self, shift: Array, spread: Array, *coordinates: Array) -> Array:
         """log(p/q), without cancellation, for the q whose mean is less by `shift` and whose variance by `spread`."""
         total: Any = 0.0
         for k, x in enumerate(coordinates):
             y, own, other = x - self.mean[k], self.variance[k], self.variance[k] - spread[k]
-            total = total + (y**2 * spread[k] / own + shift[k] * (2 * y + shift[k])) / (2 * other) - np.log1p(spread[k] / other) / 2
+            total = (
+                total
+                + (y**2 * spread[k] / own + shift[k] * (2 * y + shift[k])) / (2 * other)
+                - np.log1p(spread[k] / other) / 2
+            )
         return total
 
 

@@ -23,7 +23,10 @@ def measure_at_start(p: Any, q: Any, observables: Sequence[Observable], rtol: fl
     settled = [_without_grid(observable, p, *starts, rtol, atol) for observable in observables]
     rest = [observable for observable, estimate in zip(observables, settled, strict=True) if estimate is None]
     if rest and not any(isinstance(observable, Rate) for observable in rest):
-        p, q = _at_rest(p, _widened(p.initial)), _widened(q) if not hasattr(q, "initial") else _at_rest(q, _widened(q.initial))
+        p, q = (
+            _at_rest(p, _widened(p.initial)),
+            _widened(q) if not hasattr(q, "initial") else _at_rest(q, _widened(q.initial)),
+        )
     solved = iter(measure_diffusions(p, q, ZERO, rest, rtol, atol) if rest else [])
     return [estimate or next(solved) for estimate in settled]
 
@@ -34,7 +37,9 @@ def _atoms(start: Any) -> Array:
 
 
 def _widened(start: Any) -> Any:
-    return sde.Gaussian(start.mean, np.where(start.std == 0, 1.0, start.std)) if isinstance(start, sde.Gaussian) else start
+    return (
+        sde.Gaussian(start.mean, np.where(start.std == 0, 1.0, start.std)) if isinstance(start, sde.Gaussian) else start
+    )
 
 
 def _at_rest(process: Any, start: Any) -> sde.Diffusion:
@@ -49,8 +54,8 @@ def _exactly(value: float) -> Estimate:
 
 
 def _without_grid(observable: Observable, p: Any, first: Any, second: Any, rtol: float, atol: float) -> Estimate | None:
-    compares = isinstance(observable, Between | Fisher) or isinstance(observable, Mean) and observable.of == "gap"
-    if isinstance(observable, Accumulated) or compares and first == second:
+    compares = isinstance(observable, Between | Fisher) or (isinstance(observable, Mean) and observable.of == "gap")
+    if isinstance(observable, Accumulated) or (compares and first == second):
         return _exactly(0.0)
     atoms = _atoms(first)
     if np.isinf(atoms).all() and np.isinf(_atoms(second)).all():
@@ -58,7 +63,9 @@ def _without_grid(observable: Observable, p: Any, first: Any, second: Any, rtol:
     match observable:
         case Mean(f, "gap"):
             own, other = (_mean(f, p, start, rtol / 2, atol / 2) for start in (first, second))
-            return Estimate(own.values - other.values, own.error + other.error, own.scale + other.scale, own.reason or other.reason)
+            return Estimate(
+                own.values - other.values, own.error + other.error, own.scale + other.scale, own.reason or other.reason
+            )
         case Mean(f, of):
             return _mean(f, p, first if of == "p" else second, rtol, atol)
         case Between() if np.any(atoms != _atoms(second)):
@@ -84,6 +91,8 @@ def _mean(f: Any, p: Any, start: Any, rtol: float, atol: float) -> Estimate:
 
     def pinned(*coordinates: Array) -> Array:
         places = np.broadcast_to(atoms, len(coordinates))
-        return f(*(x if np.isinf(atom) else np.full(np.shape(x), atom) for x, atom in zip(coordinates, places, strict=True)))
+        return f(
+            *(x if np.isinf(atom) else np.full(np.shape(x), atom) for x, atom in zip(coordinates, places, strict=True))
+        )
 
     return measure_diffusions(_at_rest(p, _widened(start)), None, ZERO, [Mean(pinned)], rtol, atol)[0]

@@ -20,13 +20,31 @@ MOST_WORK = {1: 5e7, 2: 2e9, 3: 1e10}
 
 def solve_with_stencil(job: Job) -> list[Estimate]:
     def level(number: int) -> list[Reading]:
-        accuracy = min(job.rtol, 1e-3) * T.get("a", 10) / T.get("g", TIGHTENING)**number
+        accuracy = min(job.rtol, 1e-3) * T.get("a", 10) / T.get("g", TIGHTENING) ** number
         if accuracy < 1e-15 and number > 2:
             raise OutOfReach("the tolerance is below the round-off of double precision")
-        budget = Budget(job, MOST_WORK[job.problem.dimension], "the horizon is too long for the steps that the drift allows")
-        march = March(job, accuracy, budget, np.full(job.problem.dimension, np.inf))
+        budget = Budget(
+            job, MOST_WORK[job.problem.dimension], "the horizon is too long for the steps that the drift allows"
+        )
+        march = March(job, accuracy, budget)
         r = [Reading.joined(parts) for parts in zip(*map(job.read, march.snapshots()), strict=True)]
-        if T.get("log"): print("level", number, march.frame.shape, MOST_WORK[job.problem.dimension]-budget.left, r[0].values[-1], np.max(r[0].doubt/r[0].scale), r[0].cause)
+        if T.get("log"):
+            print(
+                "level",
+                number,
+                march.frame.shape,
+                MOST_WORK[job.problem.dimension] - budget.left,
+                r[0].values[-1],
+                np.max(r[0].doubt / r[0].scale),
+                r[0].cause,
+            )
         return r
 
-    return refine(level, Geometric(gain=T.get("g", TIGHTENING)), rtol=job.rtol, atol=job.atol, levels=7, in_threads=job.problem.dimension > 1 and not T.get("log"))
+    return refine(
+        level,
+        Geometric(gain=T.get("g", TIGHTENING)),
+        rtol=job.rtol,
+        atol=job.atol,
+        levels=7,
+        in_threads=job.problem.dimension > 1 and not T.get("log"),
+    )

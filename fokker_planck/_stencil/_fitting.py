@@ -7,9 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from fokker_planck._axis import Array
+from fokker_planck._job import Job
+from fokker_planck._refinement import OutOfReach
 from fokker_planck._stencil._frame import Frame
 from fokker_planck._stencil._kernels import profiles, roughness
 
+MOST_NODES = {1: 400, 2: 600, 3: 300}  # along an axis, for the sake of a feature
 POWER = 9  # the 12th difference of a barely resolved density falls about like this power of the spacing
 
 
@@ -19,6 +22,16 @@ class Limits:
 
     roughness: float
     edge: float
+
+
+def seeing_frame(job: Job, box: Array, spacing: Array, limits: Limits) -> Frame:
+    """A frame with nodes on every narrow feature of the drifts. Once it sees them, its roughness does the rest."""
+    spacing, problem = spacing.copy(), job.problem
+    for feature in job.diagnosis.features(problem.walls if problem.periodic else box, job.times[-1]):
+        if feature.width < np.ptp(box[feature.axis]) / MOST_NODES[problem.dimension]:
+            raise OutOfReach("the drift has a feature too narrow for an even grid")
+        spacing[feature.axis] = min(spacing[feature.axis], 3 * feature.width * limits.roughness ** (1 / 12))
+    return Frame(problem, box, spacing)
 
 
 class Fit:
@@ -31,7 +44,9 @@ class Fit:
         self.profile = (sums / sizes[:, None, None]).max(axis=0)
         self.masses = totals * frame.volume
         self.leak = max(abs(self.masses[0] - 1), abs(totals[-1]) / sizes[-1] if len(state) > 1 else 0)
-        self.roughness = (roughness(frame.layout, state, np.empty(state.shape)) / sizes[:, None]).max(axis=0) / limits.roughness
+        self.roughness = (roughness(frame.layout, state, np.empty(state.shape)) / sizes[:, None]).max(
+            axis=0
+        ) / limits.roughness
         ends = np.array([[row[1], row[n - 2]] for row, n in zip(self.profile, frame.shape, strict=True)])
         self.crowding = ends * ~frame.closed[:, None] / limits.edge
 

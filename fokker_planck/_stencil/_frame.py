@@ -32,7 +32,9 @@ class Frame:
         cells = np.maximum(np.ceil(lengths / spacing - 1e-9), 2 * REACH)
         reserve(np.prod(cells + 2 * REACH), ARRAYS * len(problem.processes))
         self.spacing, self.shape = lengths / cells, tuple(int(n) for n in cells + ~self.closed)
-        self.nodes = [low + h * np.arange(n) for low, h, n in zip(self.box[:, 0], self.spacing, self.shape, strict=True)]
+        self.nodes = [
+            low + h * np.arange(n) for low, h, n in zip(self.box[:, 0], self.spacing, self.shape, strict=True)
+        ]
         ghosts = 2 * REACH if self.closed.any() else REACH
         self.padded = (self.shape[0], *(n + ghosts for n in self.shape[1:]))
         self.size, self.volume = math.prod(self.padded), float(np.prod(self.spacing))
@@ -42,7 +44,9 @@ class Frame:
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
         return tuple(
-            Axis(nodes, np.full(len(nodes), h), ends, 2 * REACH, periodic=True, seamless=True) if closed else Axis.uniform(nodes)
+            Axis(nodes, np.full(len(nodes), h), ends, 2 * REACH, periodic=True, seamless=True)
+            if closed
+            else Axis.uniform(nodes)
             for nodes, h, ends, closed in zip(self.nodes, self.spacing, self.box, self.closed, strict=True)
         )
 
@@ -60,7 +64,10 @@ class Frame:
             for k in np.flatnonzero(self.closed):
                 first, last = (numbers.take(range(a, a + REACH), k).ravel() for a in (0, self.shape[k] - REACH))
                 turn = self.shape[k] * strides[k]
-                wraps[k, :, : 2 * len(first)] = np.concatenate([first + turn, last - turn]), np.concatenate([first, last])
+                wraps[k, :, : 2 * len(first)] = (
+                    np.concatenate([first + turn, last - turn]),
+                    np.concatenate([first, last]),
+                )
         scratch = np.zeros((self.dimension + 1, self.size + 2 * REACH * strides[0]))
         return Layout(np.array(self.shape), strides, self.spacing, self.pack(np.ones(self.shape)), wraps, scratch)
 
@@ -81,7 +88,12 @@ class Frame:
 
     @cached_property
     def _moving(self) -> list[tuple[int, int]]:
-        return [(law, k) for law, fields in enumerate(self.problem.drifts) for k, field in enumerate(fields) if field.uses_time]
+        return [
+            (law, k)
+            for law, fields in enumerate(self.problem.drifts)
+            for k, field in enumerate(fields)
+            if field.uses_time
+        ]
 
     @cached_property
     def _steady_drift(self) -> Array:

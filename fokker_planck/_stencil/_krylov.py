@@ -28,7 +28,9 @@ class KrylovSteps:
     def step(self, t: float, state: Array) -> tuple[float, Callable[[Array], Array]]:
         """How far one step gets from `t`, and the states [time, law, node] at any times within it."""
         rate, span = self.tolerance / self.horizon, self.horizon - t
-        diagonals, units, substep, marks, reach = _expand(self.frame.layout, self.coefficients, state, self.basis, rate, span)
+        diagonals, units, substep, marks, reach = _expand(
+            self.frame.layout, self.coefficients, state, self.basis, rate, span
+        )
         end = self.horizon if reach >= span else t + reach
         return end, lambda times: _states(self.basis, diagonals, units, substep, marks, times - t)
 
@@ -58,7 +60,9 @@ def _expand(
         on_this, on_last = _dots(flat[j + 1], flat[j], flat[before])
         on_this, on_last = on_this / lengths[j] ** 2, on_last / lengths[before] ** 2 if j else 0.0
         shrink = 1 / max(abs(on_this) + np.sqrt(abs(on_last * diagonals[2, before])), 1e-3 / span)
-        lengths[j + 1] = np.sqrt(_update(flat[j + 1], shrink, flat[j], -shrink * on_this, flat[before], -shrink * on_last))
+        lengths[j + 1] = np.sqrt(
+            _update(flat[j + 1], shrink, flat[j], -shrink * on_this, flat[before], -shrink * on_last)
+        )
         diagonals[0, j], diagonals[1, j], diagonals[2, j] = on_last, on_this, 1 / shrink
         # The first term of the series for the residual tells when a short span needs no more vectors.
         leading = lengths[j + 1] * np.prod(diagonals[2, : j + 1] * span / np.arange(1, j + 2))
@@ -74,7 +78,11 @@ def _expand(
 def _follow(diagonals: Array, lengths: Array, rate: float, span: float) -> tuple[float, Array, float]:
     count = diagonals.shape[1]
     ratios = lengths[1:] / lengths[:-1]
-    norm = np.max(np.abs(diagonals[1]) + diagonals[2] * ratios) + np.max(np.abs(diagonals[0, 1:]) / ratios[:-1]) if count > 1 else abs(diagonals[1, 0])
+    norm = (
+        np.max(np.abs(diagonals[1]) + diagonals[2] * ratios) + np.max(np.abs(diagonals[0, 1:]) / ratios[:-1])
+        if count > 1
+        else abs(diagonals[1, 0])
+    )
     substep = span / np.ceil(max(span * norm / 2, 1.0))
     while True:
         steps = int(min(np.round(span / substep), MOST_SUBSTEPS))

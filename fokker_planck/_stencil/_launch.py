@@ -9,13 +9,13 @@ from fokker_planck._axis import Array
 from fokker_planck._job import Job
 from fokker_planck._refinement import OutOfReach
 from fokker_planck._starts import Known, Normal, differences, normalised
-from fokker_planck._stencil._fitting import Fit, Limits
+from fokker_planck._stencil._fitting import Fit, Limits, seeing_frame
 from fokker_planck._stencil._frame import Frame
 
 MOST_TRIES = 8
 
 
-def launch(job: Job, accuracy: float, limits: Limits, finest: Array) -> tuple[float, Frame, Array]:
+def launch(job: Job, accuracy: float, limits: Limits) -> tuple[float, Frame, Array]:
     """The time at which to begin, which is a little after 0 for a point start, with the frame and the state then."""
     problem = job.problem
     t, starts, contrast = 0.0, problem.starts, problem.q and differences(problem.p, problem.q)
@@ -24,11 +24,13 @@ def launch(job: Job, accuracy: float, limits: Limits, finest: Array) -> tuple[fl
     extents = np.array([start.extent(2 - np.log(limits.edge)) for start in starts])
     box = np.stack([extents[:, :, 0].min(axis=0), extents[:, :, 1].max(axis=0)], axis=1)
     # The 12th difference of a normal density is about 14,000 (spacing / std)^12 of it.
-    spacing = np.minimum(np.min([start.width for start in starts], axis=0) * (limits.roughness / 2e5) ** (1 / 12), finest)
+    spacing = np.min([start.width for start in starts], axis=0) * (limits.roughness / 2e5) ** (1 / 12)
     for _ in range(MOST_TRIES):
-        frame = Frame(problem, box, spacing)
+        frame = seeing_frame(job, box, spacing, limits)
         logs = [np.broadcast_to(start.log_density(*frame.coordinates), frame.shape) for start in starts]
-        ratio = starts[0].log_ratio(*contrast, *frame.coordinates) if contrast and isinstance(starts[0], Normal) else None
+        ratio = (
+            starts[0].log_ratio(*contrast, *frame.coordinates) if contrast and isinstance(starts[0], Normal) else None
+        )
         state = frame.pack(normalised(logs, frame.volume, ratio)[::2])
         if (fit := Fit(frame, state, limits)).good:
             return t, frame, state

@@ -10,7 +10,7 @@ from fokker_planck._axis import Array
 from fokker_planck._job import Budget, Job
 from fokker_planck._refinement import OutOfReach
 from fokker_planck._snapshot import Snapshot
-from fokker_planck._stencil._fitting import Fit, Limits
+from fokker_planck._stencil._fitting import Fit, Limits, seeing_frame
 from fokker_planck._stencil._frame import Frame
 from fokker_planck._stencil._krylov import KrylovSteps
 from fokker_planck._stencil._launch import launch
@@ -23,12 +23,12 @@ T = dict(r=3e3, e=0.1, k=0.1)
 
 
 class March:
-    def __init__(self, job: Job, accuracy: float, budget: Budget, finest: Array) -> None:
-        self.job, self.accuracy, self.budget, self.finest = job, accuracy, budget, finest
+    def __init__(self, job: Job, accuracy: float, budget: Budget) -> None:
+        self.job, self.accuracy, self.budget = job, accuracy, budget
         self.limits = Limits(roughness=max(T["r"] * accuracy, 1e-10), edge=max(T["e"] * accuracy, 1e-14))
         self.horizon = float(job.times[-1])
         self.growth = np.full((job.problem.dimension, 2), LEAST_GROWTH)
-        self.t, frame, state = launch(job, accuracy, self.limits, finest)
+        self.t, frame, state = launch(job, accuracy, self.limits)
         self.leaked = 0.0
         self._settle(frame, state)
 
@@ -39,7 +39,7 @@ class March:
         if self.job.problem.autonomous:
             self.stepper = KrylovSteps(frame, T["k"] * self.accuracy, self.horizon)
         else:
-            self.stepper = RungeKuttaSteps(frame, T["k"] * self.accuracy, self.job.problem.turns(self.horizon))
+            self.stepper = RungeKuttaSteps(frame, T["k"] * self.accuracy, self.job.diagnosis.turns(self.horizon))
         self.budget.spend(1e5 + 10 * self.state.size)
 
     def snapshots(self) -> Iterator[Snapshot]:
@@ -69,7 +69,7 @@ class March:
             refits = refits + 1 if self.t == start else 0
             if refits > MOST_REFITS_IN_PLACE:
                 raise OutOfReach("the laws are too rough for the high-order scheme")
-            if misfit is not None or self.t < 0.9 * self.horizon and self.fit.wasteful():
+            if misfit is not None or (self.t < 0.9 * self.horizon and self.fit.wasteful()):
                 self._refit(misfit, in_place=refits > 1)
 
     def _judge(self, state: Array, duration: float) -> Fit:
@@ -85,22 +85,36 @@ class March:
         if misfit is not None:
             # A side that is crowded time after time is being travelled towards, and grows faster.
             box, spacing = misfit.mended(box, spacing, self.growth * (1 + np.log10(np.maximum(misfit.crowding, 1)) / 2))
-            self.growth = np.where(misfit.crowding > 1, np.minimum(1.6 * self.growth, 0.4), np.maximum(self.growth / 1.6, LEAST_GROWTH))
-        frame = Frame(self.job.problem, box, np.minimum(spacing, self.finest))
-        if T.get("log"): print(f"  acc {self.accuracy:.0e} t {self.t:.4g}", frame.shape, frame.box.round(2).tolist(), misfit and (misfit.roughness.round(1), misfit.crowding.round(1).tolist()))
+            self.growth = np.where(
+                misfit.crowding > 1, np.minimum(1.6 * self.growth, 0.4), np.maximum(self.growth / 1.6, LEAST_GROWTH)
+            )
+        frame = seeing_frame(self.job, box, spacing, self.limits)
+        if T.get("log"):
+            print(
+                f"  acc {self.accuracy:.0e} t {self.t:.4g}",
+                frame.shape,
+                frame.box.round(2).tolist(),
+                misfit and (misfit.roughness.round(1), misfit.crowding.round(1).tolist()),
+            )
         self._settle(frame, frame.adopt(self.frame, self.state))
 
     def _snapshot(self, times: Array, states: Array) -> Snapshot:
         frame, problem = self.frame, self.job.problem
         velocity = None
         if self.job.needs_velocity:
-            velocity = self._laws(times, np.array([frame.velocity(t, state) for t, state in zip(times, states, strict=True)]))
+            velocity = self._laws(
+                times, np.array([frame.velocity(t, state) for t, state in zip(times, states, strict=True)])
+            )
         noisy = np.ascontiguousarray(states[:, -1 if problem.fixed is not None else 0])
         floor = frame.noise(noisy)
-        floor += np.maximum(1e-16 * noisy.max(axis=1), -T.get("n", 0.1) * noisy.min(axis=1) * (problem.fixed is None))[:, None]
+        floor += np.maximum(1e-16 * noisy.max(axis=1), -T.get("n", 0.1) * noisy.min(axis=1) * (problem.fixed is None))[
+            :, None
+        ]
         return self._laws(times, states, np.ascontiguousarray(frame.unpack(floor)), velocity)
 
-    def _laws(self, times: Array, states: Array, floor: Array | None = None, velocity: Snapshot | None = None) -> Snapshot:
+    def _laws(
+        self, times: Array, states: Array, floor: Array | None = None, velocity: Snapshot | None = None
+    ) -> Snapshot:
         p, *rest = np.ascontiguousarray(self.frame.unpack(states).swapaxes(0, 1))
         q, gap = (p - rest[0], rest[0]) if rest else (p, np.zeros(p.shape))
         return Snapshot(self.frame.axes, times, p, q, gap, floor, velocity=velocity, shared=self.frame.shared)
