@@ -8,6 +8,7 @@ from ._errors import FormulaError as FormulaError
 from ._errors import InputError as InputError
 from ._field import Field as Field
 from ._field import Term as Term
+from ._formula import FUNCTIONS as FUNCTIONS
 from ._formula import TIME as TIME
 from ._formula import Scope as Scope
 from ._formula import coordinate as coordinate
@@ -36,6 +37,7 @@ from ._syntax import Product as Product
 from ._syntax import Sum as Sum
 from ._syntax import parse as parse
 from ._syntax import parse_comparison as parse_comparison
+from ._syntax import substitute as substitute
 from ._syntax import walk as walk
 from ._threads import run_in_threads as run_in_threads
 from ._threads import thread_count as thread_count

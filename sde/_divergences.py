@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -70,7 +69,10 @@ class Divergence:
                 values = gap * (gap / q)
             else:
                 log_ratio = np.where(np.abs(gap) < q / 2, np.log1p(gap / q), np.log(p) - np.log(q))
-                values = np.exp(self.log_integrand(np.log(p), np.log(q), log_ratio))
+                values = q * log_ratio**2 * _series(power, log_ratio)
+                if (far := ~(np.abs(log_ratio) * max(power, 1) < _SERIES_BELOW)).any():
+                    values, (p_far, q_far) = np.array(values), (np.broadcast_to(x, far.shape)[far] for x in (p, q))
+                    values[far] = np.exp(self.log_integrand(np.log(p_far), np.log(q_far), log_ratio[far]))
         return np.where((p == 0) & (q == 0), 0.0, values)
 
     def log_integrand(self, log_p: Array, log_q: Array, log_ratio: Array) -> Array:
@@ -103,13 +105,19 @@ class Divergence:
             return self.finish(np.exp(log_total))
 
 
+def _series(a: float, u: Array) -> Array:
+    """The integrand over q u^2, for a small u = ln(p/q)."""
+    total = np.zeros(np.shape(u))
+    for k in range(_SERIES_TERMS, 1, -1):
+        total *= u
+        total += math.fsum(a**j for j in range(1, k)) / math.factorial(k)
+    return total
+
+
 def _log_power_integrand(a: float, log_p: Array, log_q: Array, log_ratio: Array) -> Array:
     """ln of (p^a q^(1-a) - q - a (p - q)) / (a - 1), which is p ln(p/q) - p + q at a = 1."""
     u, excess = log_ratio, a - 1
-    series: Any = 0.0
-    for k in range(_SERIES_TERMS, 1, -1):
-        series = series * u + math.fsum(a**j for j in range(1, k)) / math.factorial(k)
-    near = log_q + 2 * np.log(np.abs(u)) + np.log(series)
+    near = log_q + 2 * np.log(np.abs(u)) + np.log(_series(a, u))
 
     def relative_expm1(rate: float, x: Array) -> Array:
         return np.expm1(rate * x) / rate if rate else x

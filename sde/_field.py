@@ -1,7 +1,7 @@
 """A real function of the coordinates and the time, in a form whose like terms cancel exactly."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -108,7 +108,7 @@ class Field:
         for basis, rows in self._rows.items():
             values = np.array(list(rows), dtype=float)
             symbols = tuple(parameter(index) for index in range(values.shape[1]))
-            terms.append(Term(basis, symbols, values, np.array([float(weight) for weight in rows.values()])))
+            terms.append(Term(basis, symbols, values, _as_floats(rows.values())))
         return tuple(terms)
 
     @property
@@ -244,6 +244,13 @@ class Field:
 _kink_arguments = lru_cache(maxsize=4096)(kink_arguments)
 
 
+def _as_floats(weights: Iterable[Fraction]) -> NDArray[np.float64]:
+    try:
+        return np.array([float(weight) for weight in weights])
+    except OverflowError:
+        raise InputError("a coefficient of the formula or its derivative overflows double precision") from None
+
+
 def _accumulate(weights: dict[Any, Fraction], key: Any, weight: Fraction) -> None:
     total = weights[key] + weight if key in weights else weight
     if total:
@@ -252,7 +259,7 @@ def _accumulate(weights: dict[Any, Fraction], key: Any, weight: Fraction) -> Non
         weights.pop(key, None)
 
 
-def _coefficients(coefficient: sp.Expr, rows: list[Row]) -> list[Fraction] | list[int]:
+def _coefficients(coefficient: sp.Expr, rows: list[Row]) -> Sequence[Fraction | int]:
     if coefficient is sp.S.One:
         return [1] * len(rows)
     columns = _terms.parameter_indices(coefficient)

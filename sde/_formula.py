@@ -63,8 +63,13 @@ class Scope:
             raise InputError(f"the name {twice!r} is declared twice among the variables, features and constants")
 
     def expression(self, text: str) -> sp.Expr:
-        syntax.parse(text)  # refuses what is not text before the cache tries to hash it
-        return _expression(text, self)
+        if not isinstance(text, str):
+            raise FormulaError(f"a formula is text, not {type(text).__name__}")
+        return _parsed(text, self)
+
+    def build(self, tree: syntax.Node, text: str) -> sp.Expr:
+        """The expression of a tree, with `text` to quote in messages."""
+        return _expression(tree, text, self)
 
     def meanings(self) -> dict[str, Vector]:
         meanings: dict[str, Vector] = {"pi": (sp.pi,)} | ({self.time: (TIME,)} if self.time else {})
@@ -109,6 +114,8 @@ def _exp(argument: sp.Expr) -> sp.Expr:
 def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if base.is_number and exponent.is_number and not (exponent.is_Integer and abs(exponent) <= 64):
         return _folded(sp.Pow, base, exponent)
+    if base.is_number and not exponent.is_number and not base.is_positive:
+        raise OverflowError("a varying power of a number that is not positive")
     if exponent.is_number and abs(exponent) > MAX_EXPONENT:
         raise OverflowError(f"an exponent beyond the limit of {MAX_EXPONENT}")
     if exponent.is_Rational and not exponent.is_Integer:
@@ -139,7 +146,8 @@ def _folded(function: Callable[..., sp.Expr], *numbers: sp.Expr) -> sp.Expr:
 
 
 _ELEMENTWISE: dict[str, Callable[..., sp.Expr]] = {
-    **{name: getattr(sp, name) for name in ("sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "erf")},
+    **{name: getattr(sp, name) for name in ("sin", "cos", "tan", "atan", "erf")},
+    **{name: getattr(real, name) for name in ("sinh", "cosh", "tanh")},
     **{name.lower(): getattr(real, name) for name in ("Abs", "Sign", "Step", "Sigmoid", "Softplus", "Log1p", "Expm1")},
     "exp": _exp,
     "log": _log,
@@ -156,9 +164,13 @@ def _apply(function: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
 
 
 @lru_cache(maxsize=1024)
-def _expression(text: str, scope: Scope) -> sp.Expr:
+def _parsed(text: str, scope: Scope) -> sp.Expr:
+    return _expression(syntax.parse(text), text, scope)
+
+
+def _expression(tree: syntax.Node, text: str, scope: Scope) -> sp.Expr:
     try:
-        vector = _Builder(text, scope.meanings()).build(syntax.parse(text))
+        vector = _Builder(text, scope.meanings()).build(tree)
     except OverflowError as problem:
         raise FormulaError(f"the formula {text[:80]!r} has {problem}") from None
     if len(vector) > 1:

@@ -53,7 +53,7 @@ class Softplus(_Real):
 
 class LogCosh(_Real):
     def fdiff(self, argindex: int = 1) -> sp.Expr:
-        return sp.tanh(self.args[0])
+        return tanh(self.args[0])
 
 
 class Log1p(_Real):
@@ -64,6 +64,34 @@ class Log1p(_Real):
 class Expm1(_Real):
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return sp.exp(self.args[0])
+
+
+class _Hyperbolic:
+    """Asked for the sign of one of these, SymPy expands the argument into real and imaginary parts, without end."""
+
+    is_real = True
+
+    def _eval_is_positive(self) -> None:
+        return None
+
+    _eval_is_negative = _eval_is_nonnegative = _eval_is_zero = _eval_is_positive
+
+
+class sinh(_Hyperbolic, sp.sinh):
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return cosh(self.args[0])
+
+
+class cosh(_Hyperbolic, sp.cosh):
+    is_positive = True
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sinh(self.args[0])
+
+
+class tanh(_Hyperbolic, sp.tanh):
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return 1 - self**2
 
 
 def kink_arguments(expression: sp.Expr) -> list[sp.Expr]:

@@ -1,7 +1,7 @@
 """The formula language: text to a syntax tree. Nothing here evaluates anything."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
@@ -84,6 +84,28 @@ def walk(node: Node) -> Iterator[Node]:
             children = ()
     for child in children:
         yield from walk(child)
+
+
+def substitute(node: Node, replacement: Callable[[Node], Node | None]) -> Node:
+    """The tree with each outermost node for which `replacement` gives one replaced by it."""
+
+    def each(nodes: tuple[Node, ...]) -> tuple[Node, ...]:
+        return tuple(substitute(child, replacement) for child in nodes)
+
+    if (replaced := replacement(node)) is not None:
+        return replaced
+    match node:
+        case Call(name, arguments, position, sources):
+            return Call(name, each(arguments), position, sources)
+        case Sum(terms):
+            return Sum(each(terms))
+        case Negation(operand):
+            return Negation(*each((operand,)))
+        case Product(factors, divisors):
+            return Product(each(factors), each(divisors))
+        case Power(base, exponent):
+            return Power(*each((base, exponent)))
+    return node
 
 
 @lru_cache(maxsize=1024)

@@ -52,10 +52,24 @@ def pieces(expression: sp.Expr) -> tuple[Piece, ...]:
 
 @lru_cache(maxsize=4096)
 def derivative(basis: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
-    result = basis.diff(symbol)
-    if any(not power.exp.is_number for power in result.atoms(sp.Pow)):
-        result = sp.powsimp(result, combine="exp", deep=True)  # a x^a / x is 0/0 at 0
-    return result
+    """By the chain rule. SymPy's own is slower, and writes the derivative of x^a as a x^a / x, which is 0/0 at 0."""
+    if symbol not in basis.free_symbols:
+        return sp.S.Zero
+    if basis == symbol:
+        return sp.S.One
+    parts = basis.args
+
+    def outer(index: int) -> sp.Expr:
+        if basis.is_Add:
+            return sp.S.One
+        if basis.is_Mul:
+            return sp.Mul(*parts[:index], *parts[index + 1 :])
+        if basis.is_Pow:
+            return basis * sp.log(basis.base) if index else basis.exp * basis.base ** (basis.exp - 1)
+        return basis.fdiff(index + 1)
+
+    inner = [derivative(part, symbol) for part in parts]
+    return sp.Add(*[outer(index) * slope for index, slope in enumerate(inner) if slope != 0])
 
 
 def _size(expression: sp.Expr) -> float:

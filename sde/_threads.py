@@ -28,8 +28,10 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True))
 
 
-def run_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`function` of each item, in order. Ctrl-C or an error waits only for the items already running."""
+def run_in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], *, cancel: threading.Event | None = None
+) -> list[Result]:
+    """`function` of each item, in order. Ctrl-C or an error sets `cancel`, and waits for the items already running."""
     items, threads = list(items), thread_count()
     if threads == 1 or len(items) < 2:
         return [function(item) for item in items]
@@ -37,5 +39,7 @@ def run_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) ->
     try:
         return [future.result() for future in futures]
     except BaseException:
+        if cancel is not None:
+            cancel.set()
         wait([future for future in futures if not future.cancel()])
         raise

@@ -5,6 +5,8 @@ from ._claims import catalogue as catalogue
 from ._compare import compare_bounds as compare_bounds
 from ._constants import Constant as Constant
 from ._constants import find_constant as find_constant
+from ._quantities import Estimate as Estimate
+from ._quantities import Quantities as Quantities
 from ._results import Check as Check
 from ._results import Results as Results
 from ._scenario import Scenario as Scenario

@@ -71,6 +71,14 @@ def test_gradient_at_a_kink_is_the_mean_of_its_sides(formula, slope):
     assert field(formula, a=1.5).derivative(0)(0.0) == slope
 
 
+@pytest.mark.parametrize(
+    "formula", ["tan(cosh(x^sinh(1e-9)))", "tanh(" * 9 + "x" + ")^0.5" * 9, "x^(" * 17 + "x" + ")" * 17]
+)
+def test_formulas_on_which_symbolic_simplification_stalls(formula):
+    f, h = field(formula), 1e-6
+    assert f.derivative(0)(0.9) == pytest.approx((f(0.9 + h) - f(0.9 - h)) / (2 * h), abs=1e-7)
+
+
 def test_norm_has_a_gradient_at_its_tip_and_an_exact_square():
     assert field("norm(w)", {"w": 2}).derivative(0)([0.0, 3.0], [0.0, 4.0]).tolist() == [0, pytest.approx(0.6)]
     assert field("norm(w)^2 - w[0]^2 - w[1]^2", {"w": 2}).is_zero
@@ -136,6 +144,7 @@ def test_python_functions_stand_in_for_formulas():
         ("exp(1e9*log(2*x))", "exponent"),
         ("1e999", "range"),
         ("x/0", "zero"),
+        ("(-7/3)^x", "not positive"),
         ("log(-1)", "undefined"),
         ("(" * 500 + "x" + ")" * 500, "nesting"),
         ("x+" * 20_000 + "x", "limit"),
