@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from verification import Check, Claim, Results, Sweep
 
 _COLOURS = {"violated": "bold red", "inconclusive": "yellow", "tight": "cyan", "holds": "green"}
+_SETTLED = ("holds", "tight")
+_FEW_CHECKS = 20
 _BAR = 10
 _PIPE_WIDTH = 160
 
@@ -41,7 +43,9 @@ def show_checks(results: Results) -> None:
             cells = "" if row else check.scenario, check.claim, check.verdict, remark, _wording.ratio(check.ratio)
             _add_row(table, *cells)
     _console().print(table)
-    _show_reasons(results.checks)
+    # Remarks on claims that hold would bury the others in a long run. The report has them all.
+    brief = len(results.checks) > _FEW_CHECKS
+    _show_reasons([check for check in results.checks if not (brief and check.verdict in _SETTLED)])
     _show_counts(results)
 
 
@@ -54,7 +58,7 @@ def show_sweep(sweep: Sweep) -> None:
         sides = (_wording.number(row[side]) for side in ("measured", "bound"))
         _add_row(table, row["claim"], *values, row["verdict"], *sides, _wording.ratio(row["ratio"]))
     _console().print(table)
-    _show_reasons([check for check in sweep.checks if check.verdict not in ("holds", "tight")])
+    _show_reasons([check for check in sweep.checks if check.verdict not in _SETTLED])
     if sweep.scalings:
         table = _table("claim", "against", "exponent of measured", "exponent of bound")
         for scaling in sweep.scalings:
@@ -75,13 +79,15 @@ def show_catalogue(claims: Mapping[str, Claim], scenarios: Mapping[str, Path]) -
 
 
 def _show_reasons(checks: list[Check]) -> None:
-    claims: dict[tuple[str, str], list[str]] = {}
+    several = len({check.scenario for check in checks}) > 1
+    reasons: dict[str, dict[str, list[str]]] = {}
     for check in checks:
         if check.reason and not check.as_recorded:
-            claims.setdefault((check.scenario, check.reason), []).append(check.claim)
-    for (scenario, reason), names in claims.items():
-        say(f" {', '.join(names)} on {scenario}: {reason}")
-    if claims:
+            reasons.setdefault(check.reason, {}).setdefault(check.scenario, []).append(check.claim)
+    for reason, places in reasons.items():
+        named = (", ".join(claims) + f" on {scenario}" * several for scenario, claims in places.items())
+        say(f" {'; '.join(named)}: {reason}")
+    if reasons:
         say("")
 
 

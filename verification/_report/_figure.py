@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 import sde
+from verification import _wording
 from verification._report import _style
 from verification._report._style import LARGEST_DRAWN, drawable
 from verification._results import Check
@@ -62,6 +63,7 @@ def _draw(check: Check, ax: Axes) -> None:
     if check.axis == "step" or len(at) == 1:
         ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=check.axis == "step"))
     ax.set_xlabel({"time": "time t", "step": "step k"}.get(check.axis, check.axis), parse_math=False)
+    ax.set_ylabel(_wording.measured_side(check.statement), parse_math=False)
     _style.set_title(ax, f"{check.claim} on {check.scenario}")
     ax.legend(frameon=False, loc="upper left", ncols=3, columnspacing=1.2, borderaxespad=0.2)
 

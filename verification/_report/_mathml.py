@@ -2,17 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from markupsafe import Markup, escape
 
 import sde
+from verification import _wording
 
 _RELATIONS = {"<=": "≤", ">=": "≥", "==": "="}
 _GREEK = "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|phi|chi|psi|omega"
-_FUNCTIONS = {"kl": "KL", "squared_hellinger": "H", "total_variation": "TV", "chi_square": "χ²", "log": "ln"}
 _FENCES = {"abs": "||", "norm": "‖‖", "dot": "⟨⟩"}
-_SYMBOLS = {"lipschitz": "Lip", "batch_size": "b", "L_pair": "L_pair"}
+_SYMBOLS = {"lipschitz": "Lip", "batch_size": "b"}
+_COMPOUND = (sde.Sum, sde.Negation, sde.Product)
 _LONGEST = 1500
 
 
@@ -23,9 +24,9 @@ def typeset(text: str) -> Markup:
             return escape(text)
         if re.search("[<>=≤≥]", text):
             left, relation, right = sde.parse_comparison(text)
-            parts = [_node(left), _operator(_RELATIONS.get(relation, relation)) + _node(right)]
+            parts = [_stacked(left), _operator(_RELATIONS.get(relation, relation)) + _stacked(right)]
         else:
-            parts = [_node(sde.parse(text))]
+            parts = [_stacked(sde.parse(text))]
     except sde.FormulaError:
         return escape(text)
     # Each side is an element of its own, so that a line may break between them.
@@ -37,7 +38,7 @@ def _tag(name: str, *children: str) -> Markup:
 
 
 def _operator(symbol: str, form: str = "infix") -> Markup:
-    return Markup('<mo form="{}">{}</mo>').format(form, symbol)
+    return Markup('<mo form="{}" stretchy="false">{}</mo>').format(form, symbol)
 
 
 def _fenced(fences: str, nodes: Iterable[sde.Node]) -> Markup:
@@ -50,6 +51,15 @@ def _operand(node: sde.Node, loose: tuple[type, ...] = (sde.Sum, sde.Negation)) 
     return _fenced("()", [node]) if isinstance(node, loose) else _node(node)
 
 
+def _stacked(node: sde.Node) -> Markup:
+    """Only outermost fractions are stacked: without a font for mathematics, no bracket or root can grow around one."""
+    if isinstance(node, sde.Sum):
+        return _sum(node, _stacked)
+    if isinstance(node, sde.Product) and node.divisors:
+        return _tag("mfrac", _product(node.factors), _product(node.divisors))
+    return _node(node)
+
+
 def _node(node: sde.Node) -> Markup:
     match node:
         case sde.Number(_, text):
@@ -60,26 +70,34 @@ def _node(node: sde.Node) -> Markup:
             return _tag("msub", _name(name), _tag("mn", str(index)))
         case sde.Negation(operand):
             return _tag("mrow", _operator("−", "prefix"), _operand(operand))
-        case sde.Sum((first, *others)):
-            signed = [("−", term.operand) if isinstance(term, sde.Negation) else ("+", term) for term in others]
-            return _tag("mrow", _node(first), *(_operator(sign) + _operand(term) for sign, term in signed))
+        case sde.Sum():
+            return _sum(node, _node)
         case sde.Product(factors, ()):
             return _product(factors)
         case sde.Product(factors, divisors):
-            return _tag("mfrac", _product(factors), _product(divisors))
+            below = _operand(divisors[0] if len(divisors) == 1 else sde.Product(divisors, ()), _COMPOUND)
+            above = _operand(factors[0], (sde.Sum,)) if len(factors) == 1 else _product(factors)
+            return _tag("mrow", above, _tag("mtext", "/"), below)
         case sde.Power(base, exponent):
-            return _tag("msup", _operand(base, (sde.Sum, sde.Negation, sde.Product, sde.Power)), _node(exponent))
+            return _tag("msup", _operand(base, (*_COMPOUND, sde.Power)), _node(exponent))
     assert isinstance(node, sde.Call)
     return _call(node.name, node.arguments)
 
 
+def _sum(node: sde.Sum, show: Callable[[sde.Node], Markup]) -> Markup:
+    parts = [show(node.terms[0])]
+    for term in node.terms[1:]:
+        sign, term = ("−", term.operand) if isinstance(term, sde.Negation) else ("+", term)
+        parts += [_operator(sign), _operand(term) if isinstance(term, sde.Sum | sde.Negation) else show(term)]
+    return _tag("mrow", *parts)
+
+
 def _product(factors: tuple[sde.Node, ...]) -> Markup:
     first, *others = factors
-    parts = [_operand(first, (sde.Sum,)) if others else _node(first)]
+    parts = [_operand(first, (sde.Sum, sde.Product)) if others else _node(first)]
     for factor in others:
-        # Side by side, 2*3 would read as 23, and 2*(1/3) as a mixed number.
-        shown = _operand(factor)
-        starts_with_digit = re.match(r"(<m(row|sup|frac)>)*<mn>", shown)
+        shown = _operand(factor, _COMPOUND)
+        starts_with_digit = re.match(r"(<msup>)?<mn>", shown)  # side by side, 2*3 would read as 23
         parts += [_operator("·") if starts_with_digit else Markup('<mspace width="0.17em"></mspace>'), shown]
     return _tag("mrow", *parts)
 
@@ -112,4 +130,4 @@ def _call(name: str, arguments: tuple[sde.Node, ...]) -> Markup:
         case "integral", (argument,):
             limits = _tag("msubsup", _operator("∫", "prefix"), _tag("mn", "0"), _name("t"))
             return _tag("mrow", limits, _operand(argument), _tag("mtext", "\u2009d"), _name("s"))
-    return _tag("mrow", _tag("mi", _FUNCTIONS.get(name, name)), _fenced("()", arguments))
+    return _tag("mrow", _tag("mi", _wording.SHORT_NAMES.get(name, name)), _fenced("()", arguments))

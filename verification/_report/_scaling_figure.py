@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
+from verification import _wording
 from verification._report import _style
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def plot_scaling(scaling: Scaling, ax: Axes | None = None) -> Axes:
     _style.label_ticks(ax.xaxis)
     _style.label_ticks(ax.yaxis)
     ax.set_xlabel(scaling.key.rpartition(".")[2], parse_math=False)
-    ax.set_ylabel("value at the horizon")
+    ax.set_ylabel(f"{_wording.measured_side(scaling.statement)} at the horizon", parse_math=False)
     _style.set_title(ax, scaling.title)
     ax.legend(frameon=False)
     return ax

@@ -102,9 +102,9 @@ def paper_style() -> Iterator[None]:
 
 def paper_axes() -> Axes:
     """Axes with fixed margins, on a figure that pyplot does not hold on to."""
-    ax = Figure(figsize=(4.8, 3.1)).add_axes((0.155, 0.145, 0.815, 0.765))
+    ax = Figure(figsize=(4.8, 3.1)).add_axes((0.17, 0.145, 0.8, 0.765))
     ax.xaxis.set_label_coords(0.5, -0.115)
-    ax.yaxis.set_label_coords(-0.15, 0.5)
+    ax.yaxis.set_label_coords(-0.165, 0.5)
     return ax
 
 

@@ -24,6 +24,8 @@ def load(path: str | Path) -> Scenario:
         check_file(path, _limits.SCENARIO_BYTES)
         stem = "".join(filter(str.isprintable, path.stem))[: _limits.NAME_LENGTH] or "scenario"
         scenario = Scenario.from_dict({"name": stem} | _read_toml(path), base=path.parent)
+        for claim in scenario.claims:
+            claim.validate(scenario)
     for label in silencing_labels([scenario.objective, scenario.loss], scenario.data.points):
         warnings.warn(
             f"{path}: the labels {label} are 0 and 1, but the formula multiplies by {label}, so examples with "

@@ -36,6 +36,7 @@ class Scaling:
     """Both sides of one claim at the horizon as `key` varies, the other varied keys being `fixed`."""
 
     claim: str
+    statement: str
     key: str
     fixed: dict[str, Any]
     rows: list[dict[str, Any]]
@@ -78,7 +79,7 @@ class Sweep:
     @cached_property
     def scalings(self) -> list[Scaling]:
         """For each claim and each varied key that takes two or more positive values, the fitted power laws."""
-        found = []
+        found, statements = [], {check.claim: check.statement for check in self.checks}
         for key in self.vary:
             others = [other for other in self.vary if other != key]
             groups = defaultdict(list)
@@ -90,7 +91,8 @@ class Sweep:
                     rows.sort(key=lambda row: row[key])
                     columns = [(key, side, f"{side}_error") for side in SIDES]
                     laws = [fit_power_law(*([row[name] for row in rows] for name in names)) for names in columns]
-                    found.append(Scaling(claim, key, dict(zip(others, fixed, strict=True)), rows, *laws))
+                    at = dict(zip(others, fixed, strict=True))
+                    found.append(Scaling(claim, statements[claim], key, at, rows, *laws))
         return found
 
     @property
