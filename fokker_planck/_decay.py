@@ -5,10 +5,8 @@ from __future__ import annotations
 import heapq
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 import sde
 from fokker_planck._axis import Array
@@ -17,9 +15,6 @@ from fokker_planck._error_models import Geometric
 from fokker_planck._refinement import OutOfReach, refine
 from fokker_planck._snapshot import Reading
 from fokker_planck._stationary import Stationary, check_at_rest, gibbs_potential
-
-if TYPE_CHECKING:
-    from fokker_planck._equilibrium._elements import Elements
 
 MOST_RATES = 100
 _EPSILON = np.finfo(float).eps
@@ -73,18 +68,21 @@ def _of_linear_drift(matrix: Array, count: int, rtol: float) -> DecayRates:
 
 def _on_meshes(process: sde.Diffusion, count: int, rtol: float) -> DecayRates:
     from fokker_planck._equilibrium._elements import Mesher
+    from fokker_planck._equilibrium._spectra import general_spectrum, reversible_spectrum
 
     if gibbs_potential(process) is not None:
         Stationary(process)  # refuses a potential that does not confine
     reversible = gibbs_potential(process) is not None or (process.dimension == 1 and process.boundary != "periodic")
     depth = (40, 8, 2)[process.dimension - 1] - np.log(rtol) + 3 * count ** (1 / process.dimension)
-    mesher, beta, spectra = Mesher(process, depth), float(process.beta_at(0.0)), []
+    mesher, beta, spectra = Mesher(process, depth, modes=count), float(process.beta_at(0.0)), []
     if count == 1:
         return DecayRates(np.zeros(1), np.zeros(1), np.zeros(1))
 
     def solve(level: int) -> list[Reading]:
-        elements = mesher.elements(level + (count // 12 if process.dimension == 1 else 0).bit_length())
-        spectrum, noise = (_reversible if reversible else _general)(elements, beta, count)
+        elements = mesher.elements(level)
+        # On a line, late levels mean a continuous spectrum, whose crowded eigenvalues are slow to separate.
+        tolerance = rtol / 10 if level > 2 and process.dimension == 1 and not process.domain else 0.0
+        spectrum, noise = (reversible_spectrum if reversible else general_spectrum)(elements, beta, count, tolerance)
         spectra.append(spectrum)
         return [Reading(spectrum.real, np.full(count, spectrum[-1].real), noise, "the rates are lost in round-off")]
 
@@ -94,45 +92,3 @@ def _on_meshes(process: sde.Diffusion, count: int, rtol: float) -> DecayRates:
         raise sde.InputError(f"the decay rates of this process are out of reach: {stop}") from None
     values, error = np.append(0.0, np.maximum(estimate.values[1:], 0)), np.append(0.0, estimate.error[1:])
     return DecayRates(values, error, abs(spectra[-1].imag), not estimate.reason, estimate.reason)
-
-
-def _reversible(elements: Elements, beta: float, count: int) -> tuple[Array, Array]:
-    from scipy import sparse
-    from scipy.sparse.linalg import LinearOperator, eigsh
-
-    from fokker_planck._equilibrium._elements import factorised
-
-    root = elements.witten(beta)
-    matrix, size = root.T @ root, root.shape[1]
-    shift = _slowest_diffusion(elements, beta)
-    inverse = LinearOperator((size, size), factorised(matrix + shift * sparse.eye_array(size)).solve, dtype=float)
-    start = np.random.default_rng(size).normal(size=size)
-    # Spare vectors give round-off the time to bring out every copy of a repeated rate.
-    vectors = eigsh(matrix, min(count + 8, size - 2), sigma=-shift, OPinv=inverse, v0=start)[1]
-    # Singular values keep the digits of a rate of 1e-16, which the eigenvalues of the product lose.
-    singular = np.linalg.svd(root @ vectors, compute_uv=False)[::-1][:count]
-    noise = 8 * _EPSILON * np.linalg.norm(abs(root) @ abs(vectors), axis=0).max()
-    return singular**2, (2 * singular + noise) * noise
-
-
-def _general(elements: Elements, beta: float, count: int) -> tuple[NDArray[np.complex128], Array]:
-    from scipy import sparse
-    from scipy.sparse.linalg import LinearOperator, eigs
-
-    from fokker_planck._equilibrium._elements import factorised
-
-    matrix, size = sparse.diags_array(1 / elements.mass) @ elements.generator(beta), len(elements.mass)
-    shift = _slowest_diffusion(elements, beta)
-    inverse = LinearOperator((size, size), factorised(matrix + shift * sparse.eye_array(size)).solve, dtype=float)
-    start = np.random.default_rng(size).normal(size=size)
-    # The search finds the smallest moduli. A mode that turns fast and decays slowly is among them only if there are many.
-    wanted = min(3 * count + 20, size // 4)
-    spectrum = eigs(
-        matrix, max(wanted, count), sigma=-shift, OPinv=inverse, v0=start, return_eigenvectors=False, tol=1e-11
-    )
-    return spectrum[np.argsort(spectrum.real)][:count], np.full(count, 8 * _EPSILON * np.median(abs(matrix.diagonal())))
-
-
-def _slowest_diffusion(elements: Elements, beta: float) -> float:
-    """A rate of the order of the lowest ones, to shift by."""
-    return 100 / (beta * max(np.ptp(axis.breaks) for axis in elements.axes) ** 2)

@@ -29,10 +29,10 @@ class Stationary:
         self.process, self.dimension, self.rtol = process, process.dimension, rtol
         beta = float(process.beta_at(0.0))
         self._law: Gibbs | Steady
-        if (potential := gibbs_potential(process)) is not None:
+        if affine := affine_drift(process):
+            self._law = Gibbs(gaussian_energy(*affine, beta), None, rtol, 1e-14 * np.linalg.cond(affine[0]))
+        elif (potential := gibbs_potential(process)) is not None:
             self._law = Gibbs(beta * potential, process.domain, rtol)
-        elif affine := affine_drift(process):
-            self._law = Gibbs(gaussian_energy(*affine, beta), None, rtol)
         else:
             from fokker_planck._equilibrium import _steady
 

@@ -184,7 +184,7 @@ def _is_normal(law: Law) -> bool:
 
 
 def _kl(p: Law, q: Law, dimension: int) -> tuple[bool, bool]:
-    """KL is the mean under p of about -log q. It is infinite only if p has a power tail, or q one like exp(-exp(x^2))."""
+    """KL is about the mean of -log q. It is infinite only if p has a power tail, or q one like exp(-exp(x^2))."""
     if isinstance(p, Stationary) and _is_formula(p):
         points = probes(dimension, FAR)
         power = far_field(p, np.ones(1), points).precision[0] * (points**2).sum(axis=0)  # p falls like r^-power

@@ -67,7 +67,7 @@ class LinePair:
         log_q, r = (np.asarray(part, LONG) for part in self.logs(x.astype(LONG)))
 
         def total(near: Callable, far: Callable) -> np.longdouble:
-            """The integral of q near(r) where the laws are comparable, and of far(ln q, r) where exp(r) may overflow."""
+            """The integral of q near(r) where r is moderate, and of far(ln q, r) where exp(r) may overflow."""
             close = r < 30
             return (weights * np.exp(log_q))[close] @ near(r[close]) + weights[~close] @ far(log_q[~close], r[~close])
 

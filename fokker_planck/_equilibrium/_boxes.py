@@ -15,13 +15,12 @@ from fokker_planck._axis import Array, Indices
 Flags = NDArray[np.bool_]
 Domain = Sequence[tuple[float, float]] | None
 
-EDGE = 1e40  # stands for infinity
 DEPTH = 42.0  # mass below exp(-DEPTH) of the whole is left out
 _MOST_BOXES = 6000
 _MOST_ROUNDS = 400
 _PARTS = {1: 8, 2: 4, 3: 2}
 _FIRST_PARTS = {1: 4096, 2: 64, 3: 16}  # for a Python function, which can only be sampled
-_FUNCTION_EDGE = 1e6
+FAR, NEAR = 1e40, 1e7  # what stands for infinity: for the mass under a formula, and for all else
 _OVERFLOW = np.log(np.finfo(float).max)
 
 
@@ -76,8 +75,8 @@ class Boxes:
         ends = np.union1d(self.lows[:, axis], self.highs[:, axis])
         return np.union1d(ends[:: max(1, len(ends) // most)], ends[-1])
 
-    def at_infinity(self, formula: bool) -> Flags:
-        return np.maximum(self.highs, -self.lows).max(axis=1) > (EDGE if formula else _FUNCTION_EDGE) / 10
+    def at_infinity(self, edge: float) -> Flags:
+        return np.maximum(self.highs, -self.lows).max(axis=1) > edge / 10
 
 
 def ranges(field: sde.Field, boxes: Boxes, sampled: bool) -> tuple[Array, Array]:
@@ -92,11 +91,10 @@ def ranges(field: sde.Field, boxes: Boxes, sampled: bool) -> tuple[Array, Array]
 
 
 def _subdivide(
-    fields: Sequence[sde.Field], domain: Domain, judge: Callable[[Boxes, bool], tuple[Flags, Flags]]
+    fields: Sequence[sde.Field], domain: Domain, edge: float, judge: Callable[[Boxes, bool], tuple[Flags, Flags]]
 ) -> Boxes:
     """Split until `judge` has dropped or settled every box, each time along the axis that narrows `fields` most."""
     dimension, formula = fields[0].dimension, all(field.is_formula for field in fields)
-    edge = EDGE if formula else _FUNCTION_EDGE
     boxes = Boxes(*np.array(domain or [(-edge, edge)] * dimension, dtype=float).T[:, None])
     done, sampled = boxes[np.zeros(1, bool)], False
     for axis in range(dimension):
@@ -130,9 +128,10 @@ def _best_axes(fields: Sequence[sde.Field], boxes: Boxes, sampled: bool) -> Indi
     return np.where(stretched.max(axis=0) > 2, stretched, (spread + 1) * stretched**0.25).argmax(axis=0)
 
 
-def where_mass_is(energy: sde.Field, weight: sde.Field | None, domain: Domain) -> tuple[Boxes, Array]:
+def where_mass_is(energy: sde.Field, weight: sde.Field | None, domain: Domain, edge: float) -> tuple[Boxes, Array]:
     """Boxes that hold the integral of |weight| exp(-energy), and on each an upper bound of its logarithm."""
     least = -np.inf  # the logarithm of an amount that the integral is known to reach
+    home = np.inf  # the distance from the origin at which that amount was found
 
     def bounds(boxes: Boxes, sampled: bool) -> tuple[Array, Array, Flags]:
         (low, high), volume = ranges(energy, boxes, sampled), np.log(boxes.widths).sum(axis=1)
@@ -151,13 +150,17 @@ def where_mass_is(energy: sde.Field, weight: sde.Field | None, domain: Domain) -
         return most, np.where(np.isfinite(reached), reached, -np.inf), (high - low < allowed) & (size - seen < 1)
 
     def judge(boxes: Boxes, sampled: bool) -> tuple[Flags, Flags]:
-        nonlocal least
+        nonlocal least, home
         most, reached, settled = bounds(boxes, sampled)
-        least = max(least, reached.max())
+        distance = np.maximum(np.maximum(boxes.lows, -boxes.highs), 0).max(axis=1)
+        if reached.max() > least:
+            least, home = reached.max(), abs(boxes.centres[reached.argmax()]).max()
+        if sampled:  # loose bounds never rule out a long, steep valley, so its far and hopeless end goes by samples
+            most[(distance > 100 * (1 + home)) & (reached < least - 1e4)] = -np.inf
         return (most > -np.inf) & (most >= least - DEPTH), settled
 
     with np.errstate(all="ignore"):
-        boxes = _subdivide([energy], domain, judge)
+        boxes = _subdivide([energy], domain, edge, judge)
         most = bounds(boxes, False)[0] if len(boxes) else np.empty(0)
     return boxes[most >= least - DEPTH], most[most >= least - DEPTH]
 
@@ -172,4 +175,4 @@ def where_drift_vanishes(drift: Sequence[sde.Field], beta: float, domain: Domain
         return ((low <= 0) & (high >= 0) & defined).all(axis=0), (work < 4).all(axis=0)
 
     with np.errstate(all="ignore"):
-        return _subdivide(drift, domain, judge)
+        return _subdivide(drift, domain, NEAR, judge)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cache, reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy.sparse.linalg import splu
 
 import sde
 from fokker_planck._axis import Array, Axis, mesh, outer
-from fokker_planck._equilibrium._boxes import Boxes, ranges, where_drift_vanishes
+from fokker_planck._equilibrium._boxes import NEAR, Boxes, ranges, where_drift_vanishes
 from fokker_planck._features import narrow_features
 from fokker_planck._quadrature import find_roots
 from fokker_planck._refinement import OutOfReach
@@ -21,7 +22,7 @@ from fokker_planck._sampling import sample
 
 NO_REST = "there is no stationary law: the drift does not hold the process; add a confining term, or walls with domain="
 
-_DEGREE = {1: 14, 2: 10, 3: 6}
+_DEGREE = {1: 14, 2: 10, 3: 7}
 _FIRST_ELEMENTS = {1: 12, 2: 3, 3: 2}
 _GROWTH = {1: 1.6, 2: 1.4, 3: 1.25}
 _MOST_NODES = {1: 40_000, 2: 130_000, 3: 55_000}
@@ -78,13 +79,14 @@ def factorised(matrix: Any) -> Any:
 class Mesher:
     """Meshes that resolve every zero of the drift, and reach out to where the law has fallen by exp(-depth)."""
 
-    def __init__(self, process: sde.Diffusion, depth: float) -> None:
+    def __init__(self, process: sde.Diffusion, depth: float, modes: int = 1) -> None:
         assert process.beta is not None
         self._process, self._beta, self._depth = process, process.beta, depth
+        self._fewest = max(_FIRST_ELEMENTS[process.dimension], modes ** (1 / process.dimension))  # elements on an axis
         self._zeros = where_drift_vanishes(process.drift, process.beta, process.domain)
         if process.domain:
             return
-        if not len(self._zeros) or self._zeros.at_infinity(all(f.is_formula for f in process.drift)).any():
+        if not len(self._zeros) or self._zeros.at_infinity(NEAR).any():
             raise sde.InputError(NO_REST)
         self._rays, self._rise = self._climb()
 
@@ -124,7 +126,7 @@ class Mesher:
             slope = np.diff(ranges(self._process.drift[axis], zeros, True), axis=0)[0] / (3 * zeros.widths[:, axis])
             width = 1 / np.sqrt(self._beta * np.maximum(slope, 1e-100))
             spots += list(zip(zeros.lows[:, axis], zeros.highs[:, axis], (2 + dimension) * width, strict=True))
-        first, last, sizes = np.unique([*spots, (low, high, (high - low) / _FIRST_ELEMENTS[dimension])], axis=0).T
+        first, last, sizes = np.unique([*spots, (low, high, (high - low) / self._fewest)], axis=0).T
         # March across, with steps that may grow in proportion to the distance from each spot.
         marks = [low]
         while marks[-1] < high and len(marks) < 20_000:
@@ -134,7 +136,7 @@ class Mesher:
         position = np.interp(breaks, marks, np.arange(len(marks)) / 4) * _GROWTH[dimension] ** level
         pieces = [
             np.linspace(a, b, max(int(np.ceil(b - a - 0.2)), 1) + 1)[1:-1] / _GROWTH[dimension] ** level
-            for a, b in zip(position[:-1], position[1:], strict=True)
+            for a, b in pairwise(position)
         ]
         return np.union1d(breaks, np.interp(np.concatenate(pieces), np.arange(len(marks)) / 4, marks))
 

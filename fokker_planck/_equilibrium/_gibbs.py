@@ -8,7 +8,7 @@ import numpy as np
 
 import sde
 from fokker_planck._axis import Array
-from fokker_planck._equilibrium._boxes import Boxes, Domain, where_mass_is
+from fokker_planck._equilibrium._boxes import FAR, NEAR, Boxes, Domain, where_mass_is
 from fokker_planck._equilibrium._nested import Nested
 from fokker_planck._features import narrow_features
 from fokker_planck._refinement import Estimate
@@ -22,12 +22,13 @@ _EPSILON = np.finfo(float).eps
 class Gibbs:
     exact_tails = True
 
-    def __init__(self, energy: sde.Field, domain: Domain, rtol: float) -> None:
+    def __init__(self, energy: sde.Field, domain: Domain, rtol: float, noise: float = 0.0) -> None:
+        """`noise` is the error that `energy` already carries."""
         self._energy, self._domain, self._rtol = energy, domain, rtol
-        self._boxes, logs = where_mass_is(energy, None, domain)
+        self._boxes, logs = where_mass_is(energy, None, domain, edge := FAR if energy.is_formula else NEAR)
         if not len(logs):
             sample(energy, "the potential", 0.0, *np.ones((energy.dimension, 1)))
-        self._beyond = self._share_at_infinity(self._boxes, logs, energy.is_formula)
+        self._beyond = self._share_at_infinity(self._boxes, logs, edge)
         if self._beyond > 1e-3:
             far = ", ".join(f"{x:.2g}" for x in self._boxes.centres[np.argmax(logs)])
             raise sde.InputError(
@@ -40,16 +41,16 @@ class Gibbs:
         self._least = float(values.min())
         # Round-off in the energy itself, and in the position of a node within a far, narrow well.
         slope = (np.ptp(values, axis=1)[:, None] * abs(heavy.centres) / heavy.widths).sum(axis=1)
-        self._noise = 4 * _EPSILON * (16 + np.max(energy.magnitude(*heavy.centres.T) + slope))
+        self._noise = noise + 4 * _EPSILON * (16 + np.max(energy.magnitude(*heavy.centres.T) + slope))
         if not self._noise < 0.01:
             raise sde.InputError("the stationary law is lost in round-off: beta F is too large where the law lives")
 
-    def _share_at_infinity(self, boxes: Boxes, logs: Array, formula: bool) -> float:
+    def _share_at_infinity(self, boxes: Boxes, logs: Array, edge: float) -> float:
         if self._domain:
             return 0.0
         with np.errstate(invalid="ignore"):
             masses = np.nan_to_num(np.exp(logs - logs.max()), nan=1.0)
-        return float(100 * masses[boxes.at_infinity(formula)].sum() / masses.sum())
+        return float(100 * masses[boxes.at_infinity(edge)].sum() / masses.sum())
 
     def _integrals(self, f: sde.Field | None, boxes: Boxes) -> tuple[Array, Array]:
         fields = [self._energy] if f is None else [self._energy, f]
@@ -92,11 +93,12 @@ class Gibbs:
         return self._least - self._energy(*coordinates) - np.log(self._mass[0])
 
     def mean(self, f: sde.Field) -> Estimate:
-        boxes, logs = where_mass_is(self._energy, f, self._domain)
-        beyond = self._share_at_infinity(boxes, logs, self._energy.is_formula and f.is_formula) if len(logs) else 0.0
+        edge = FAR if self._energy.is_formula and f.is_formula else NEAR
+        boxes, logs = where_mass_is(self._energy, f, self._domain, edge)
+        beyond = self._share_at_infinity(boxes, logs, edge) if len(logs) else 0.0
         if beyond > 1e-3:
             reason = "the function grows as fast as the law falls, so its mean is infinite or does not exist"
-            far = boxes[boxes.at_infinity(self._energy.is_formula and f.is_formula)]
+            far = boxes[boxes.at_infinity(edge)]
             signs = np.unique(np.sign(f(*far.centres.T)))
             value = np.inf * signs[0] if len(signs) == 1 and signs[0] else np.nan
             return Estimate(np.array([value]), np.array([np.inf]), np.zeros(1), reason)

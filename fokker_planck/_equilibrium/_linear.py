@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
-import sympy as sp
 
 import sde
 from fokker_planck._axis import Array
@@ -26,10 +27,18 @@ def affine_drift(process: sde.Diffusion) -> tuple[Array, Array] | None:
 
 def gaussian_energy(matrix: Array, force: Array, beta: float) -> sde.Field:
     """Minus the log of the stationary density, up to a constant, as a sum of squares."""
-    from scipy.linalg import solve_continuous_lyapunov
-
-    covariance = solve_continuous_lyapunov(matrix, -2 / beta * np.eye(len(force)))
+    identity = np.eye(len(force))
+    lyapunov = np.kron(matrix, identity) + np.kron(identity, matrix)
+    covariance = np.linalg.solve(lyapunov, -2 / beta * identity.ravel()).reshape(identity.shape)
     whitening = np.linalg.inv(np.linalg.cholesky(covariance))
-    offsets = [sde.coordinate(axis) + sp.Rational(shift) for axis, shift in enumerate(np.linalg.solve(matrix, force))]
-    squares = [sum(sp.Rational(c) * x for c, x in zip(row, offsets, strict=True)) ** 2 / 2 for row in whitening]
-    return sde.Field.from_expression(sp.Add(*squares), len(force))
+    shifts = np.linalg.solve(matrix, force)
+    return _whitened_square(len(force)).average(
+        np.hstack([whitening, np.tile(shifts, (len(force), 1))]), [1] * len(force)
+    )
+
+
+@cache
+def _whitened_square(dimension: int) -> sde.Objective:
+    terms = " + ".join(f"a{axis}*(x{axis} + b{axis})" for axis in range(dimension))
+    x, a, b = ([f"{letter}{axis}" for axis in range(dimension)] for letter in "xab")
+    return sde.Objective(f"({terms})^2/2", variables=x, features=a + b)

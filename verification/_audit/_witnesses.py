@@ -24,8 +24,9 @@ class Sides:
     at: ArrayLike
     measured: ArrayLike
     bound: ArrayLike
-    measured_error: ArrayLike = 0.0
-    bound_error: ArrayLike = 0.0
+    measured_error: Array | float = 0.0
+    bound_error: Array | float = 0.0
+    statement: str = ""  # if the sides are not those of the claim's own statement
 
 
 def rare_set() -> tuple[Sides, Sides]:
@@ -36,7 +37,8 @@ def rare_set() -> tuple[Sides, Sides]:
     error = np.sqrt(sizes)
     printed = np.sqrt((sizes + log_inverse_delta + np.log(np.log(sizes))) / sizes)
     corrected = np.sqrt(sizes) * np.sqrt(8 / 3 * (sizes + math.log(2) + log_inverse_delta) / sizes)
-    return Sides("K", sizes, error, printed), Sides("K", sizes, error, corrected)
+    radius = "abs(err) <= s * sqrt(8 * (KL + log(2 / delta)) / (3 * n))"
+    return Sides("K", sizes, error, printed), Sides("K", sizes, error, corrected, statement=radius)
 
 
 def separated_laws() -> tuple[Sides, Sides]:
@@ -63,7 +65,7 @@ def orthogonal_points() -> tuple[Sides, Sides]:
     """Theorem 6 for the expected error itself: n = 1, K equally likely orthogonal points, one step of 0.01."""
     sizes = np.array([4, 5, 16])
     step = 0.01
-    # Along z - zbar the iterate is normal, with its mean step/4 above the threshold if z was drawn and as far below if not.
+    # Along z - zbar the iterate is normal, centred step/4 above the threshold if z was drawn, else as far below.
     std = np.sqrt(step * (sizes - 1) / sizes)
     error = (1 - 1 / sizes) * 2 * erf(step / 4 / (std * math.sqrt(2)))
     return Sides("K", sizes, error, math.sqrt(step / 8)), Sides("K", sizes, error, math.sqrt(step / 2))

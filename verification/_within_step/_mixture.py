@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 
 REACH = 9.0  # standard deviations beyond the outermost centre
-_BLOCK = 1 << 22  # kernel entries held at once
+_BLOCK = 512  # components evaluated at once
 
 
 class Local(NamedTuple):
@@ -34,16 +34,18 @@ class Mixture:
         """Evaluate on the tensor grid of one or two axes. The kernel factorises, so the sums are matrix products."""
         dimension = len(axes)
         marks = self.weights * np.vstack([np.ones(len(self.weights)), self.centres.T, self.drifts.T])
-        sums = np.zeros((len(marks), *map(len, axes)))
-        block = max(1, _BLOCK // (len(marks) * max(map(len, axes))))
-        for start in range(0, len(self.weights), block):
-            part = slice(start, start + block)
-            kernels = [
-                np.exp(-0.5 * (axis - centre[:, None]) ** 2 / self.variance)
-                for axis, centre in zip(axes, self.centres[part].T, strict=True)
-            ]
+        sums, reach = np.zeros((len(marks), *map(len, axes))), REACH * np.sqrt(self.variance)
+        # Neighbouring components go together, since they reach the same window of the grid.
+        order = np.lexsort([self.centres[:, -1], self.centres[:, 0] // reach])
+        for part in np.array_split(order, 1 + len(order) // _BLOCK):
+            window, kernels = [], []
+            for axis, centre in zip(axes, self.centres[part].T, strict=True):
+                window.append(slice(*np.searchsorted(axis, [centre.min() - reach, centre.max() + reach])))
+                kernels.append(
+                    np.exp(np.maximum((axis[window[-1]] - centre[:, None]) ** 2 / (-2 * self.variance), -300))
+                )
             left = marks[:, part] if dimension == 1 else marks[:, None, part] * kernels[0].T
-            sums += left @ kernels[-1]
+            sums[(slice(None), *window)] += left @ kernels[-1]
         means = sums[1:] / np.maximum(sums[0], 1e-300)
         score = (means[:dimension] - np.array(np.meshgrid(*axes, indexing="ij"))) / self.variance
         return Local(sums[0] / (2 * np.pi * self.variance) ** (dimension / 2), score, means[dimension:])
