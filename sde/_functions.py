@@ -3,6 +3,8 @@
 The derivative at a kink is the mean of its two sides, because Step(0) = 1/2 and Sign(0) = 0.
 """
 
+from typing import Any
+
 import sympy as sp
 
 # Added under the root of a sum of squares, so that the gradient of a norm is 0 at its tip and not 0/0.
@@ -69,7 +71,13 @@ class Expm1(_Real):
 class _Hyperbolic:
     """Asked for the sign of one of these, SymPy expands the argument into real and imaginary parts, without end."""
 
-    is_real = True
+    def as_real_imag(self, deep: bool = True, **hints: bool) -> tuple[Any, int]:
+        return self, sp.S.Zero
+
+    def _eval_is_real(self) -> bool:
+        return True
+
+    _eval_is_finite = _eval_is_real
 
     def _eval_is_positive(self) -> None:
         return None

@@ -26,3 +26,21 @@ def strict_arithmetic():
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def build():
+    """A one-dimensional scenario from a few keywords; the rest go to [dynamics]."""
+    import verification
+
+    def scenario(objective, points=(0, 1), counts=(50, 50), *, loss=None, replace=None, extra=None, **dynamics):
+        data = {"points": [[point] for point in points], "counts": list(counts)}
+        document = {
+            "name": "test",
+            "model": {"variables": ["w"], "features": ["z"], "objective": objective, "loss": loss or objective},
+            "data": data | ({"replace": {"index": replace[0], "with": [replace[1]]}} if replace else {}),
+            "dynamics": {"beta": 1.0, "sigma0": 1.0} | dynamics,
+        }
+        return verification.Scenario.from_dict(document | (extra or {}))
+
+    return scenario

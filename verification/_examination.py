@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from verification._claim import Claim
 from verification._hypotheses import broken
 from verification._quantities import CONDITIONS, Estimate, NotApplicable, Notes, Quantities, Workspace, validate
 from verification._results import Check
-from verification._verdict import excess, judge, largest_ratio, ratios
+from verification._sides import Sides, place
+from verification._verdict import judge, largest_ratio
 
 # Importing these adds their words to the vocabulary.
 for _package in ("_information", "_trajectories", "_within_step"):
@@ -22,16 +23,6 @@ for _package in ("_information", "_trajectories", "_within_step"):
 
 FINEST_RTOL = 1e-9
 EVERY_STEP_LIMIT = 5000
-
-
-class Sides(NamedTuple):
-    measured: Estimate
-    bound: Estimate
-    verdict: str
-
-    @property
-    def error(self) -> Any:
-        return self.measured.error + self.bound.error
 
 
 @dataclass
@@ -124,7 +115,7 @@ class Examination:
         if (undefined := np.isnan(estimate.value)).any() and not q.cautious:
             if q.notes.unconverged:
                 raise sde.InputError("; ".join(q.notes.unconverged))
-            raise NotApplicable(f"the {name} is undefined {self._place(q, np.argmax(undefined))}")
+            raise NotApplicable(f"the {name} is undefined {place(q, np.argmax(undefined))}")
         return estimate
 
     def _sides(self, q: Quantities) -> Sides:
@@ -146,7 +137,7 @@ class Examination:
         """Tighten the solves until both sides meet the tolerance, and further while the verdict is open."""
         rtol, sides = q.rtol, self._sides(q)
         for _ in range(2):
-            shortfall = _shortfall(sides, rtol) if self.relation != "==" else 0.0
+            shortfall = sides.shortfall(rtol) if self.relation != "==" else 0.0
             if sides.verdict == "inconclusive" and q.notes.sampled and q.effort == 1:
                 finer = q.but(effort=4)
             elif q.notes.unconverged or q.notes.sampled or q.rtol <= FINEST_RTOL:
@@ -162,9 +153,6 @@ class Examination:
                 break
             q, sides = finer, attempt
         return q, sides
-
-    def _place(self, q: Quantities, index: Any) -> str:
-        return f"at step {q.at[index]}" if q.process == "sgld" else f"at t = {q.at[index]:.6g}"
 
     def _doubt(self, q: Quantities, sides: Sides) -> str | None:
         """Why a violation cannot be trusted: it may rest on a constant that was estimated from the wrong side."""
@@ -185,7 +173,7 @@ class Examination:
         measured, bound, verdict = sides
         if q.notes.upper_bound and verdict != "holds":
             raise NotApplicable("it needs a grid in this many dimensions: the path-law divergence does not prove it")
-        reasons = [self._explanation(q, sides)]
+        reasons = [sides.explanation(q, identity=self.relation == "==")]
         if verdict == "violated" and (doubt := self._doubt(q, sides)):
             verdict, reasons = "inconclusive", [doubt]
         if verdict == "violated" and self.claim.restated:
@@ -197,31 +185,3 @@ class Examination:
         check.at, check.ratio = q.at.tolist(), largest_ratio(measured.value, bound.value)
         check.measured, check.bound, check.error = measured.value.tolist(), bound.value.tolist(), sides.error.tolist()
         check.measured_error, check.bound_error = measured.error.tolist(), bound.error.tolist()
-
-    def _explanation(self, q: Quantities, sides: Sides) -> str:
-        measured, bound, error = sides.measured.value, sides.bound.value, sides.error
-        over = excess(measured, bound)
-        over = np.abs(over) if self.relation == "==" else over
-        if sides.verdict == "holds":
-            ratio, noise = ratios(measured, bound)[-2:], ratios(error, bound)[-2:]
-            if len(ratio) == 2 and np.isfinite(ratio).all() and ratio[1] - ratio[0] > noise.sum():
-                return "the ratio is still rising at the horizon"
-            return ""
-        if sides.verdict == "tight":
-            return "the two sides agree within their error"
-        suspects = over > error if sides.verdict == "violated" else ~(over <= -error) | np.isinf(error)
-        index = np.argmax(np.where(suspects, np.nan_to_num(ratios(measured, bound), nan=1e300), -np.inf))
-        comparison = (
-            f"{self._place(q, index)} the measured side is {measured[index]:.6g} and the bound {bound[index]:.6g}"
-        )
-        return f"{comparison}, with error {error[index]:.2g}"
-
-
-def _shortfall(sides: Sides, rtol: float) -> float:
-    """By what factor the worse side misses the tolerance. A side that passes through zero borrows the other's size."""
-    sizes = [np.nan_to_num(np.abs(side.value), posinf=0.0) for side in (sides.measured, sides.bound)]
-    allowed = [rtol * np.maximum(own, other / 100) for own, other in (sizes, sizes[::-1])]
-    return max(
-        float(np.max(np.divide(side.error, limit, out=np.zeros(limit.shape), where=limit > 1e-290)))
-        for side, limit in zip((sides.measured, sides.bound), allowed, strict=True)
-    )

@@ -6,6 +6,7 @@ import numpy as np
 
 import sde
 from verification._quantities import CONDITIONS, Estimate, Quantities
+from verification._sides import place
 
 ROUNDING = 1e-12
 
@@ -28,8 +29,8 @@ def broken(q: Quantities, hypothesis: str | tuple[sde.Node, str, sde.Node]) -> s
         return None
     index = int(np.argmin(met))
     varies = np.ptp(np.nan_to_num([left.value, right.value], posinf=0, neginf=0), axis=1).any()
-    place = f" at {'step' if q.process == 'sgld' else 't ='} {q.at[index]:g}" if varies else ""
-    return f"the left side is {left.value[index]:.6g} and the right side {right.value[index]:.6g}{place}"
+    where = f" {place(q, index)}" if varies else ""
+    return f"the left side is {left.value[index]:.6g} and the right side {right.value[index]:.6g}{where}"
 
 
 def _met(small: Estimate, large: Estimate, *, strict: bool, sure: bool) -> Any:

@@ -70,4 +70,11 @@ CLAIMS = [
         "3 * renyi(single, single', 4) <= 3 * beta * L^2 * t",
         sharp_ratio=1,
     ),
+    paper(
+        "eq114",
+        "Lemma 5, (114)",
+        "The differential form of that bound",
+        "rate(3 * renyi(single, single', 4)) <= 3 * beta * L^2",
+        sharp_ratio=1,
+    ),
 ]

@@ -56,7 +56,7 @@ def listed(n: int, probabilities: Array, limit: int, negligible: float = 0.0) ->
 def gauss_rule(n: int, probabilities: Array, order: int) -> CountVectors | None:
     """Fractional counts and weights that average every polynomial of degree below 2 * order exactly.
 
-    It is the product of Gauss rules for the successive binomials, from the Krawtchouk recurrence. None if n is too small.
+    It is the product of the successive binomials' Gauss rules, by the Krawtchouk recurrence. None if n is too small.
     """
     counts, weights, k = np.zeros((1, 0)), np.ones(1), np.arange(order)
     for share in stick_shares(probabilities):

@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 
 import sde
 
-_UFUNCS = {
-    **{name: f"{name}(a)" for name in ["sqrt", "exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "sinh", "cosh", "erf"]},
-    **{"add": "a + b", "subtract": "a - b", "multiply": "a * b", "divide": "a / b", "power": "a^b"},
-    **{"negative": "-a", "absolute": "abs(a)", "square": "a^2", "maximum": "max(a, b)", "minimum": "min(a, b)"},
-}
+_UNARY = ("sqrt", "exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "sinh", "cosh", "erf")
+_UFUNCS = (
+    {name: f"{name}(a)" for name in _UNARY}
+    | {"add": "a + b", "subtract": "a - b", "multiply": "a * b", "divide": "a / b", "power": "a^b"}
+    | {"negative": "-a", "absolute": "abs(a)", "square": "a^2", "maximum": "max(a, b)", "minimum": "min(a, b)"}
+)
 
 
 @dataclass(frozen=True, eq=False)

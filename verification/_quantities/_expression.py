@@ -35,15 +35,19 @@ def compiled(tree: sde.Node) -> Compiled:
 
 def _without_cancellation(node: sde.Node) -> sde.Node | None:
     """Rewrite 1 - exp(x), log(1 + x) and the difference of two means, which lose every digit at large n."""
+
+    def call(name: str, argument: sde.Node) -> sde.Node:
+        return sde.Call(name, (sde.substitute(argument, _without_cancellation),))
+
     match node:
         case sde.Sum((sde.Number(1), sde.Negation(sde.Call("exp", (x,))))):
-            return sde.Negation(sde.Call("expm1", (x,)))
+            return sde.Negation(call("expm1", x))
         case sde.Sum((sde.Call("exp", (x,)), sde.Negation(sde.Number(1)))):
-            return sde.Call("expm1", (x,))
+            return call("expm1", x)
         case sde.Call("log", (sde.Sum(terms),)) if _ONE in terms:
             rest = list(terms)
             rest.remove(_ONE)
-            return sde.Call("log1p", (sde.Sum(tuple(rest)),))
+            return call("log1p", sde.Sum(tuple(rest)))
         case sde.Sum((sde.Call("expect", (p, f)) as first, sde.Negation(sde.Call("expect", (q, g))))) if f == g:
             if {p, q} == {sde.Name("S"), sde.Name("S'")}:
                 return sde.Call("expect_gap", (p, q, f), first.position, ("", "", first.sources[1]))

@@ -19,6 +19,7 @@ class SquaredGradients:
 
     def __init__(self, parts: list[tuple[float, sde.Field]]) -> None:
         self.parts = [(weight, field) for weight, field in parts if weight]
+        self.fields = [field for _, field in self.parts]  # the solver looks in these for kinks and narrow features
         self.slopes = [
             (weight, slope) for weight, field in self.parts for slope in field.gradient() if not slope.is_zero
         ]

@@ -1,4 +1,4 @@
-"""A quantity at many count vectors from a few solves: it is analytic in the counts, so Chebyshev series converge fast."""
+"""A quantity at many count vectors from a few solves: it is analytic in the counts, so a Chebyshev series is short."""
 
 import itertools
 from collections.abc import Callable
@@ -30,7 +30,9 @@ def interpolated(solve: Callable[[Array], Estimate], counts: Array, budget: int,
         to_series = np.linalg.inv(chebvander(nodes, size - 1))
         series = np.tensordot(reduce(np.kron, [to_series] * axes), known.value, 1)
         degrees = np.array(list(itertools.product(range(size), repeat=axes))).max(axis=1)
-        truncation = 2 * np.abs(series[degrees >= size - 2]).sum(axis=0)
+        last, earlier = (np.abs(series[(size - 1 - degrees) // 2 == k]).sum(axis=0) for k in (0, 1))
+        # Coefficients fall geometrically, so what is cut off is about last^2 / earlier; allow four times that.
+        truncation = 2 * last * (1 if size == 5 else np.minimum(4 * last / np.maximum(earlier, 1e-300), 1))
         if (truncation <= rtol * np.abs(known.value).max(axis=0) + known.error.max(axis=0)).all():
             weights = np.ones((len(counts), 1))
             for position in positions.T:

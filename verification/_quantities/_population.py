@@ -34,7 +34,7 @@ def _gen_error(q: Quantities) -> Estimate:
         on_counts(q, points, n * probabilities if allows_fractions(q) else _typical_counts(probabilities, n)), "S"
     )
 
-    # Under a law that ignores S the loss gap averages to zero. Subtracting one leaves terms of order 1/n, not 1/sqrt(n).
+    # Under a law that ignores S the loss gap averages to zero. Subtracting it leaves terms of size 1/n, not 1/sqrt(n).
     def centred(q: Quantities) -> Any:
         field = loss_gap(q)
         return 0.0 if field.is_zero else gaps(q, "centred err", [law(q, "S"), centre], [field])[0]

@@ -45,9 +45,9 @@ def _constant(name: str, q: Quantities) -> Estimate:
     constant = cache[name] = cache.get(name) or find_constant(q.scenario, name)
     q.notes.constants[name] = constant
     if constant.status == "contradicted":
-        raise NotApplicable(f"the model contradicts the stated {name} = {constant.value:g}: {constant.reason}")
+        raise NotApplicable(constant.reason)
     if not math.isfinite(constant.value):
-        raise NotApplicable(f"{name} is infinite: {constant.reason}")
+        raise NotApplicable(constant.reason)
     value, lower, upper = constant.value, constant.lower, constant.upper
     if constant.status == "proved" or (constant.status == "estimated" and q.cautious):
         return Estimate.between(value, min(lower, value), max(upper, value))
