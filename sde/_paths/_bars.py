@@ -69,9 +69,10 @@ def is_constant(samples: Samples) -> bool:
 def is_heavy(excesses: Samples) -> bool:
     """Whether Hill's estimate of the Pareto shape of the upper tail is too large, at two depths of the tail."""
     size = len(excesses)
-    depth = min(size // 5, int(3 * math.sqrt(size)))
+    depth = min(size // 10, int(3 * math.sqrt(size)))
     top = np.sort(np.partition(excesses, size - depth - 1)[size - depth - 1 :])
     top = np.log(top[top > 0])
     if len(top) < 2 or math.exp(top[-1]) < -excesses.min():  # Then the other side sets the interval.
         return False
-    return all(float(np.mean(tail[1:] - tail[0])) > HEAVY_TAIL for tail in (top, top[-max(depth // 8, 10) :]))
+    deep, shallow = (float(np.mean(tail[1:] - tail[0])) for tail in (top, top[-max(depth // 8, 10) :]))
+    return deep > HEAVY_TAIL * (1 + 16 / depth) and shallow > HEAVY_TAIL  # A small sample needs stronger evidence.

@@ -20,7 +20,7 @@ from ._dynamics import Process, uses_all_data
 from ._estimates import Accuracy, Estimate, Report, at_two_steps
 from ._machine import Ensemble
 from ._marginal import marginal_estimate
-from ._pairs import Law, Pair, carrier, gaussian_pair, same_objective, same_steps
+from ._pairs import Law, Pair, carrier, gaussian_pair, same_descent, same_objective, same_steps
 from ._path_law import Terms, path_estimate
 from ._plan import Plan
 
@@ -70,7 +70,7 @@ def divergence(
     tilted = law == "path" and overlap is None and measure.power is not None
 
     def pair(coarse: bool) -> Pair:
-        sides = np.arange(plan.paths) % 2.0
+        sides = np.resize([0.0, 1.0], plan.paths)
         if overlap is None or not (isinstance(p, SGLD) and isinstance(q, SGLD)):
             return gaussian_pair(p, q, float(measure.power or 0) if tilted else sides, coarse=coarse)
         hide_row = law == "path" and q.batch_size == 1 and len(overlap.shared) <= MOST_ROWS_SUMMED
@@ -122,7 +122,8 @@ def _comparable(p: Law, q: Law, times: ArrayLike) -> tuple[Law, Law]:
     if isinstance(p, SGLD) and isinstance(q, SGLD) and not same_steps(p.noise[: asked.max()], q.noise, 1e-13):
         raise InputError(f"paths need the same noise, from beta and the step sizes, on both sides: {remedy}")
     if isinstance(p, Diffusion) and isinstance(q, Diffusion):
-        if not same_steps(*(side.beta_at(np.linspace(0, asked.max(), 1009)) for side in (p, q)), 1e-13):
+        clock = np.linspace(0, asked.max(), 1009)
+        if not same_steps(p.beta_at(clock), q.beta_at(clock), 1e-13):
             raise InputError(f"paths need the same beta on both sides: {remedy}")
         if (p.domain, p.boundary) != (q.domain, q.boundary):
             raise InputError("the two processes must have the same walls")
@@ -151,7 +152,7 @@ def _stable(plan: Plan, p: Law, q: Law) -> Plan:
 def _identical(p: Law, q: Law, overlap: Overlap | None) -> bool:
     """Paths alone could not tell this from a difference somewhere that none of them went."""
     if isinstance(p, SGLD) and isinstance(q, SGLD):
-        if not (same_objective(p, q) and same_steps(p.step_sizes, q.step_sizes) and p.weight_decay == q.weight_decay):
+        if not (same_objective(p, q) and same_descent(p, q)):
             return False
         return (overlap is not None or (uses_all_data(p) and uses_all_data(q))) and Overlap.of(p, q).share == 0
     if isinstance(p, Diffusion) and isinstance(q, Diffusion):

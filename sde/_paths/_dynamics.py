@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._diffusion import Diffusion
 from .._errors import InputError
 from .._sgld import SGLD
-from ._fields import Examples, gradient_of, value_of
+from ._fields import examples_in, gradient_of, value_of
 from ._formulas import Gradient
 from ._functions import times
 from ._machine import Op, Operand, Tape, Value
@@ -30,16 +30,13 @@ class Batch:
             tape.do(Op.DISTINCT, i=size, p=self._choice.total)
 
     def member(self, *, last: bool = False) -> Operand:
-        return self.row_at(self.position(last=last)) if self._distinct else self._choice.draw()
+        return self._choice.at(self.position(last=last)) if self._distinct else self._choice.draw()
 
     def position(self, *, last: bool = False) -> Value:
         """A member as its place in the data set, with each row written out as often as it counts."""
         if self._distinct:
             return self._tape.emit(Op.PICK, i=self._size - 1 if last else 0)
         return self._tape.emit(Op.FLOOR, self._tape.emit(Op.UNIFORM) * self._choice.total)
-
-    def row_at(self, position: Value) -> Operand:
-        return self._choice.at(position)
 
 
 def uses_all_data(chain: SGLD) -> bool:
@@ -48,8 +45,7 @@ def uses_all_data(chain: SGLD) -> bool:
 
 def batch_gradient(tape: Tape, chain: SGLD) -> list[Operand]:
     """Without the weight decay."""
-    present = chain.data.counts > 0
-    examples, counts = Examples(tape, chain.objective, chain.data.points[present]), chain.data.counts[present] * 1.0
+    examples, counts = examples_in(tape, chain.objective, chain.data)
     if uses_all_data(chain):
         return examples.average(counts / counts.sum())
     size = int(chain.batch_size)

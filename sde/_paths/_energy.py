@@ -13,11 +13,10 @@ from .._space import Function
 from ._bars import Samples, is_constant
 from ._dynamics import Process, batch_gradient, descent, drift_of, move, normals
 from ._estimates import Accuracy, Estimate, Report, at_two_steps, mean_estimate, step_bias
-from ._fields import Examples, gradient_of
+from ._fields import examples_in, gradient_of
 from ._functions import inner
 from ._machine import Steps, Tape, Value
 from ._plan import Plan
-from ._tables import Row, Table
 
 
 def trajectory_energy(
@@ -82,11 +81,5 @@ def trajectory_energy(
 
 
 def _per_example(tape: Tape, chain: SGLD) -> Value:
-    present = chain.data.counts > 0
-    examples = Examples(tape, chain.objective, chain.data.points[present])
-    shares = Row(Table(tape, chain.data.counts[present, None] / chain.data.counts.sum()))
-    total = tape.copy(0.0)
-    with tape.loop(int(present.sum())):
-        gradient = examples.gradient(None)
-        tape.add(total, shares[0], inner(tape, gradient, gradient))
-    return total
+    examples, counts = examples_in(tape, chain.objective, chain.data)
+    return examples.mean_squared_gradient(counts / counts.sum())

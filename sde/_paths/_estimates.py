@@ -32,15 +32,16 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Accuracy:
-    confidence: float
-    rtol: float
-    atol: float
+    confidence: float = 0.999
+    rtol: float = 0.5
+    atol: float = 0.0
 
     def __post_init__(self) -> None:
         if not 0.5 <= positive_number(self.confidence, "confidence") < 1:
             raise InputError(f"confidence must be at least 0.5 and below 1, not {self.confidence!r}")
-        positive_number(self.rtol, "rtol", or_zero=True)
-        positive_number(self.atol, "atol", or_zero=True)
+        for name, tolerance in (("rtol", self.rtol), ("atol", self.atol)):
+            if tolerance != math.inf:
+                positive_number(tolerance, name, or_zero=True)
 
     @property
     def risk(self) -> float:
@@ -50,7 +51,8 @@ class Accuracy:
         """From one estimate a stop."""
         reason = ""
         for stop, (value, error, scale, doubt) in zip(plan.stops, estimates, strict=True):
-            if not reason and (doubt or not error <= self.atol + self.rtol * scale):
+            allowed = math.inf if math.inf in (self.rtol, self.atol) else self.atol + self.rtol * float(scale)
+            if not reason and allowed < math.inf and (doubt or not error <= allowed):
                 remedy = "use more paths" + ("" if plan.is_exact else " or a smaller dt")
                 where = f"step {stop}" if plan.is_exact else f"t = {stop:g}"
                 reason = f"at {where} it is {value:.3g} ± {error:.3g}: {doubt or remedy}"

@@ -6,11 +6,13 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 import numpy as np
 from numpy.typing import NDArray
 
+from .._dataset import Dataset
 from .._errors import InputError
 from .._field import Field, Term
 from .._objective import Objective
 from ._formulas import Evaluation, Gradient
-from ._machine import Op, Operand, Tape
+from ._functions import inner
+from ._machine import Op, Operand, Tape, Value
 from ._tables import Row, Table
 
 MAX_CALLS_A_STEP = 1000
@@ -49,10 +51,16 @@ def gradient_of(tape: Tape, field: Field) -> list[Operand]:
     return gradient.total()
 
 
+def _weight(tape: Tape, weights: NDArray[np.float64]) -> Operand:
+    return Row(Table(tape, weights[:, None]))[0]
+
+
 class Examples:
-    """The gradients of an objective at rows of a data set, which may differ from path to path."""
+    """An objective and its gradients at rows of a data set, which may differ from path to path."""
 
     def __init__(self, tape: Tape, objective: Objective, points: NDArray[np.float64]) -> None:
+        if points.ndim != 2 or points.shape[1] != len(objective.features):
+            raise InputError(f"the data have shape {points.shape}, but each row needs {len(objective.features)} values")
         self._tape, self._expression = tape, objective.expression
         constants = np.tile(objective.space.constant_values, (len(points), 1))
         self._table = Table(tape, np.column_stack([points, constants]))
@@ -75,6 +83,23 @@ class Examples:
             for axis, component in enumerate(components):
                 gradient.add_component(axis, weight * self._tape.select(differs, 0.0, component))
 
+    def value(self) -> Operand:
+        """Of a formula, at the row that a loop has reached."""
+        return Evaluation(self._tape, Row(self._table))(self._expression)
+
+    def weighted_sum(self, weights: NDArray[np.float64]) -> Value:
+        total = self._tape.copy(0.0)
+        with self._tape.loop(len(weights)):
+            self._tape.add(total, _weight(self._tape, weights), self.value())
+        return total
+
+    def mean_squared_gradient(self, weights: NDArray[np.float64]) -> Value:
+        total = self._tape.copy(0.0)
+        with self._tape.loop(len(weights)):
+            gradient = self.gradient(None)
+            self._tape.add(total, _weight(self._tape, weights), inner(self._tape, gradient, gradient))
+        return total
+
     def gradient(self, index: "Operand | None") -> list[Operand]:
         gradient = Gradient(self._tape)
         self.add_to(gradient, index, 1.0)
@@ -83,5 +108,11 @@ class Examples:
     def average(self, weights: NDArray[np.float64]) -> list[Operand]:
         gradient = Gradient(self._tape)
         with gradient.across_rounds(), self._tape.loop(len(weights)):
-            self.add_to(gradient, None, Row(Table(self._tape, weights[:, None]))[0])
+            self.add_to(gradient, None, _weight(self._tape, weights))
         return gradient.total()
+
+
+def examples_in(tape: Tape, objective: Objective, data: Dataset) -> tuple[Examples, NDArray[np.float64]]:
+    """The rows that are present, and their counts."""
+    present = data.counts > 0
+    return Examples(tape, objective, data.points[present]), data.counts[present] * 1.0

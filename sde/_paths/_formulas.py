@@ -40,6 +40,11 @@ def _split_sum(node: sp.Expr) -> tuple[Projection | None, tuple[sp.Expr, ...]]:
     return Projection(first, tuple((axis - first, column, factor) for axis, column, factor in entries)), tuple(rest)
 
 
+@lru_cache(maxsize=4096)
+def _parameters_only(node: sp.Expr) -> bool:
+    return node.name[0] == "p" if node.is_Symbol else all(map(_parameters_only, node.args))
+
+
 @lru_cache(maxsize=64)
 def _slopes(function: Any, arity: int) -> tuple[sp.Expr, list[sp.Expr]]:
     call = function(*_ARGUMENTS[:arity])
@@ -73,6 +78,8 @@ class Evaluation:
         return self.tape.coordinates[int(node.name[1:])]
 
     def _branch(self, node: sp.Expr) -> Operand:
+        if _parameters_only(node):
+            return self.row[self.row.table.derived(node)]
         projection, children = self.parts(node)
         arguments = [self(child) for child in children]
         if projection:

@@ -1,9 +1,10 @@
 """The two-sample incoherence of SGLD: how far the steps tell one training example from a stand-in for it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .._curve import Curve
 from .._dataset import Dataset
@@ -13,11 +14,12 @@ from .._sgld import SGLD
 from ._bars import Interval, Samples, is_constant
 from ._dynamics import Batch, batch_gradient, descent, move, normals, uses_all_data
 from ._estimates import Accuracy, Estimate, mean_estimate, step_bias
-from ._fields import Examples
+from ._fields import Examples, examples_in
 from ._formulas import Gradient
-from ._functions import inner, minus, times
+from ._functions import inner, minus
 from ._machine import Op, Operand, Tape, Value
-from ._plan import Plan
+from ._plan import Plan, check_size
+from ._tables import Choice
 
 GROUP = 16  # Paths that share J, the stand-in and the batches, and so estimate the mean under the root.
 
@@ -28,6 +30,7 @@ def incoherence(
     *,
     population: Dataset | ArrayLike | None = None,
     guess: str = "posterior",
+    resample: bool = False,
     root: bool = True,
     paths: int = 10_000,
     seed: int | None = 0,
@@ -39,8 +42,9 @@ def incoherence(
 
     J is a uniform example of the chain's data, and zeta its gradient minus that of a stand-in drawn from `population`
     (by default the data). pi_t guesses which of the two is in use: the "posterior" given the past, or "half".
-    The outer mean is over J, the stand-in and the batches, and the inner one over the noise. Averaged over data sets
-    and times sqrt(2) (b - a), it bounds the generalization error of a loss in [a, b]. `root=False` omits the root.
+    The outer mean is over J, the stand-in and the batches, and the inner one over the noise. With `resample` it is over
+    data sets of the same size from the population too, and then sqrt(2) (b - a) times it bounds the expected
+    generalization error of a loss in [a, b]. `root=False` omits the root.
     """
     if not isinstance(chain, SGLD):
         raise InputError(f"incoherence is defined for an sde.SGLD chain, not {chain!r}")
@@ -57,9 +61,27 @@ def incoherence(
     )
     draws, generator = -(-plan.paths // group), np.random.default_rng(plan.child_seed(2))
     plan = replace(plan, paths=draws * group, group=group)
-    positions = generator.integers(chain.data.n, size=draws)
-    stand_ins = generator.choice(len(population.points), draws, p=population.counts / population.counts.sum())
-    tape, total = _program(chain, population, positions.repeat(group), stand_ins.repeat(group), guess)
+    shares = population.counts / population.counts.sum()
+    stand_ins = generator.choice(len(shares), draws, p=shares).repeat(group)
+    tape = Tape(chain.dimension)
+    if resample:
+        check_size(draws, 4 * chain.data.n)
+        examples = Examples(tape, chain.objective, population.points)
+        table = tape.store(generator.choice(len(shares), (draws, chain.data.n), p=shares))
+        first = tape.kept(np.arange(draws).repeat(group) * chain.data.n)
+
+        def row_at(position: Value) -> Operand:
+            return tape.emit(Op.GATHER, first + position, i=table, j=1)
+    else:
+        examples, counts = examples_in(tape, chain.objective, chain.data)
+        row_at = Choice(tape, counts).at  # type: ignore[assignment]
+    watched = tape.kept(generator.integers(chain.data.n, size=draws).repeat(group))
+    if uses_all_data(chain) and not resample:
+        gradient, share = batch_gradient(tape, chain), tape.copy(1 / chain.data.n)
+    else:
+        gradient, share = _batch_and_share(tape, chain, examples, row_at, watched)
+    stand_in = Examples(tape, chain.objective, population.points).gradient(tape.kept(stand_ins))
+    total = _accumulate(tape, chain, gradient, share, minus(stand_in, examples.gradient(row_at(watched))), guess)
 
     with progress(plan.work, "incoherence") as report:
         estimates = [
@@ -69,36 +91,35 @@ def incoherence(
     return accuracy.curve(plan, estimates, "incoherence").warned()
 
 
-def _program(
-    chain: SGLD, population: Dataset, positions: NDArray[np.int64], stand_ins: NDArray[np.int64], guess: str
-) -> tuple[Tape, Value]:
-    tape = Tape(chain.dimension)
-    total, log_odds = tape.kept(), tape.kept()
-    examples = Examples(tape, chain.objective, chain.data.points)
-    if uses_all_data(chain):
-        gradient, share = batch_gradient(tape, chain), 1 / chain.data.n
-    else:
-        gradient, share = _batch_and_share(tape, chain, examples, tape.kept(positions))
-    own = examples.gradient(tape.kept(np.searchsorted(np.cumsum(chain.data.counts), positions, side="right")))
-    other = Examples(tape, chain.objective, population.points).gradient(tape.kept(stand_ins))
-    gap = times(share * tape.scheduled("size") / tape.scheduled("noise"), minus(other, own))
-    noise, information = normals(tape), inner(tape, gap, gap) * 0.5
-    miss = tape.emit(Op.SIGMOID, -log_odds) if guess == "posterior" else 0.5
-    tape.add(total, information, miss, miss)
-    tape.add(log_odds, information + inner(tape, gap, noise))
-    move(tape, chain, descent(tape, chain, gradient), noise)
-    return tape, total
-
-
-def _batch_and_share(tape: Tape, chain: SGLD, examples: Examples, watched: Value) -> tuple[list[Operand], Operand]:
+def _batch_and_share(
+    tape: Tape, chain: SGLD, examples: Examples, row_at: Callable[[Value], Operand], watched: Value
+) -> tuple[list[Operand], Value]:
     """The batch gradient, and the share of the batch that is the watched example. A repeat counts again."""
-    size = int(chain.batch_size)
-    batch, gradient, share = Batch(tape, chain.data.counts * 1.0, size, chain.sampling), Gradient(tape), tape.copy(0.0)
+    whole = uses_all_data(chain)
+    size = chain.data.n if whole else int(chain.batch_size)
+    batch = None if whole else Batch(tape, chain.data.counts * 1.0, size, chain.sampling)
+    gradient, share = Gradient(tape), tape.copy(0.0)
     with gradient.across_rounds(), tape.loop(size):
-        position = batch.position()
-        examples.add_to(gradient, batch.row_at(position), 1 / size)
+        position = batch.position() if batch else tape.emit(Op.COUNT)
+        examples.add_to(gradient, row_at(position), 1 / size)
         tape.add(share, tape.select(tape.emit(Op.ABS, position - watched), 0.0, 1 / size))
     return gradient.total(), share
+
+
+def _accumulate(
+    tape: Tape, chain: SGLD, gradient: list[Operand], share: Value, zeta: list[Operand], guess: str
+) -> Value:
+    """Add the step's term to the sum, update the log odds of the example that is in use, and take the step."""
+    total, log_odds = tape.kept(), tape.kept()
+    reach = share * tape.scheduled("size") / tape.scheduled("noise")
+    information = inner(tape, zeta, zeta) * reach * reach * 0.5
+    noise = normals(tape) if guess == "posterior" else None
+    miss = tape.emit(Op.SIGMOID, -log_odds) if noise else 0.5
+    tape.add(total, information, miss, miss)
+    if noise:
+        tape.add(log_odds, information + reach * inner(tape, zeta, noise))
+    move(tape, chain, descent(tape, chain, gradient), noise)
+    return total
 
 
 def _estimate(sums: Samples, risk: float) -> Estimate:

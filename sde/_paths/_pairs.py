@@ -31,7 +31,7 @@ class Weights(NamedTuple):
     log_ratio: Samples
 
     @classmethod
-    def of_mixture(cls, log_ratio: Samples, log_odds: Samples, correction: ArrayLike = 0.0) -> "Weights":
+    def of_mixture(cls, log_ratio: Samples, log_odds: Samples, correction: Samples | float = 0.0) -> "Weights":
         """M mixes two laws evenly. `log_odds` is the first over the second, and `correction` Q over the second."""
         log_q = correction + math.log(2) - np.maximum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds)))
         return cls(log_q + log_ratio, log_q, log_ratio)
@@ -72,6 +72,10 @@ def same_steps(first: Samples, second: Samples, rtol: float = 0.0) -> bool:
     return np.allclose(first[:shared], second[:shared], rtol=rtol, atol=0)
 
 
+def same_descent(p: SGLD, q: SGLD) -> bool:
+    return same_steps(p.step_sizes, q.step_sizes) and p.weight_decay == q.weight_decay
+
+
 def same_objective(p: SGLD, q: SGLD) -> bool:
     keys = [
         (o.formula if o.expression is None else o.expression, o.space.constant_values)
@@ -109,10 +113,9 @@ def _drift_and_gap(tape: Tape, p: Law, q: Law) -> tuple[Sequence[Operand], Seque
         if p.potential is not None and q.potential is not None:
             return base, gradient_of(tape, q.potential - p.potential)
         return base, [value_of(tape, ours - theirs) for ours, theirs in zip(p.drift, q.drift, strict=True)]
-    if isinstance(p, SGLD) and isinstance(q, SGLD) and uses_all_data(p) and uses_all_data(q):
-        if same_steps(p.step_sizes, q.step_sizes) and p.weight_decay == q.weight_decay:
-            ours, theirs = (chain.objective.average(chain.data.points, chain.data.weights) for chain in (p, q))
-            return base, gradient_of(tape, theirs - ours)
+    if isinstance(p, SGLD) and isinstance(q, SGLD) and uses_all_data(p) and uses_all_data(q) and same_descent(p, q):
+        ours, theirs = (chain.objective.average(chain.data.points, chain.data.weights) for chain in (p, q))
+        return base, gradient_of(tape, theirs - ours)
     return base, minus(rescaled(tape, p, q, _drift(tape, p)), base)
 
 

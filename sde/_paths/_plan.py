@@ -128,6 +128,11 @@ def check_size(paths: int, numbers_a_path: int) -> None:
 
 
 def _whole(value: Any, name: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | float | np.number) or not value >= least or value % 1:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float | np.number)
+        or not value >= least
+        or float(value) % 1
+    ):
         raise InputError(f"{name} must be a whole number from {least}, not {value!r}")
     return int(value)

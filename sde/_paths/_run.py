@@ -1,47 +1,38 @@
-"""Sample paths, and means over them."""
+"""The states of sample paths, and means over them."""
 
 import math
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._checks import finite_array
 from .._curve import Curve
-from .._errors import ConvergenceWarning, InputError
+from .._dataset import Dataset
+from .._errors import InputError
 from .._field import Field
+from .._objective import Objective
 from .._progress import progress
 from .._space import Function
-from ._bars import Interval, Samples
-from ._dynamics import Process, drift_of, step_tape
+from ._bars import Interval, is_constant, whole_line
+from ._dynamics import step_tape
 from ._estimates import Accuracy, Estimate, mean_estimate, step_bias
-from ._fields import value_of
-from ._machine import Ensemble, Operand, Tape
 from ._plan import Plan, check_size
+from ._readings import Array, Reading, field_reading, loss_reading, squared_gradient_reading
 
-Array = NDArray[np.float64]
-
-
-def simulate(
-    process: Process, times: ArrayLike, paths: int = 10_000, dt: float | None = None, seed: int | None = 0
-) -> "Run":
-    """Paths of a diffusion by the Euler-Maruyama scheme, or of an SGLD chain, whose times are step numbers.
-
-    No step is longer than `dt`, which by default is a thousandth of the horizon and at most 0.01. The paths depend
-    on `seed` and not on the number of threads. One that explodes, or meets an undefined drift, raises ValueError.
-    """
-    plan = Plan.of(process, times, paths, dt, seed)
-    run = Run(plan, _states(plan, plan.places))
-    if not plan.is_exact and plan.work:
-        _warn_if_unstable(plan, run.states[np.argmax(plan.times)])
-    return run
+Limits = Callable[[], tuple[float, float]]
 
 
 class Run:
-    """`states[time, path, coordinate]` at the `times` asked for."""
+    """`states[time, path, coordinate]` at the `times` asked for.
+
+    Every mean is a curve whose `error` covers, at each time, the sampling error at `confidence` (0.999) and the
+    time-step bias. The first mean of a diffusion measures that bias by a second, smaller run. The curve has
+    converged if its errors are within `atol` (0) plus `rtol` (0.5) times the mean of the absolute value.
+    """
 
     def __init__(self, plan: Plan, states: Array) -> None:
         self.process, self.times, self.states = plan.process, plan.times, states
@@ -50,25 +41,76 @@ class Run:
     def __repr__(self) -> str:
         return "Run(times={}, paths={}, dimension={})".format(*self.states.shape)
 
-    def expect(self, function: Function, *, confidence: float = 0.999, rtol: float = 0.5, atol: float = 0.0) -> Curve:
-        """The mean over the paths of a formula, or of a Python function of the coordinates.
+    def expect(self, function: Function, *, minus: "Run | None" = None, **accuracy: float) -> Curve:
+        """The mean of a formula, or of a Python function of the coordinates.
 
-        At each time, `error` covers the sampling error at `confidence` and the time-step bias. The first call on a
-        diffusion measures that bias by a second, smaller run. `rtol` refers to the mean of the absolute value.
+        With `minus`, the mean under that run is subtracted path by path, so that noise which they share cancels.
         """
-        accuracy, field, plan = Accuracy(confidence, rtol, atol), self.process.field(function), self._plan
+        field, label = self.process.field(function), f"E[{function if isinstance(function, str) else 'f'}]"
+        limits = cache(lambda: self._limits([field], difference=minus is not None))
+        return self._curve(field_reading(field), limits, label, Accuracy(**accuracy), minus).warned()
+
+    def expect_loss(self, loss: Objective, points: ArrayLike, weights: ArrayLike, **accuracy: float) -> Curve:
+        """The mean of the sum of weight * loss(w; point). Test weights minus training weights give the gap."""
+        rows, shares = Dataset(points).points, finite_array(weights, "weights")
+        if shares.shape != (len(rows),):
+            raise InputError(f"there are {shares.size} weights for {len(rows)} rows")
+        limits = cache(lambda: self._limits([loss.average(rows, shares)]))
+        return self._curve(loss_reading(loss, rows, shares), limits, "mean loss", Accuracy(**accuracy)).warned()
+
+    def expect_squared_gradient(
+        self, objective: Objective, data: Dataset, *, scatter: float = 0.0, weight_decay: float = 0.0, **accuracy: float
+    ) -> Curve:
+        """The mean of (1 - scatter) |mean gradient + weight_decay w|^2 + scatter * the mean of |gradient|^2 over data.
+
+        A batch of b examples drawn with replacement has scatter 1/b.
+        """
+        reading = squared_gradient_reading(objective, data, scatter, weight_decay)
+        return self._curve(reading, None, "squared gradient", Accuracy(**accuracy)).warned()
+
+    def stability(self, other: "Run", loss: Objective, points: ArrayLike, **accuracy: float) -> Curve:
+        """The largest, over the points z, of |E loss(w; z) - E loss(w'; z)|, where w' follows the other run."""
+        rows, wanted = Dataset(points).points, Accuracy(**accuracy)
+        limits = cache(lambda: self._limits([loss.at(row) for row in rows], difference=True))
         estimates = []
+        for values, errors, _, _ in self._estimates(loss_reading(loss, rows), limits, wanted.risk / len(rows), other):
+            largest, high = np.abs(values).max(), np.max(np.abs(values) + errors)
+            estimates.append(
+                Estimate(largest, Interval(np.max(np.abs(values) - errors), high).radius(largest), largest)
+            )
+        return wanted.curve(self._plan, estimates, "stability").warned()
+
+    def _curve(
+        self, reading: Reading, limits: Limits | None, label: str, accuracy: Accuracy, minus: "Run | None" = None
+    ) -> Curve:
+        columns = self._estimates(reading, limits, accuracy.risk, minus)
+        return accuracy.curve(self._plan, [Estimate(*(entry for (entry,) in fields)) for fields in columns], label)
+
+    def _estimates(self, reading: Reading, limits: Limits | None, risk: float, minus: "Run | None") -> Iterator[Any]:
+        """At each stop, the fields of `Estimate` with one entry an output. `limits` None is for a square."""
+        plan = self._plan
+        if minus and (minus.states.shape != self.states.shape or not np.array_equal(minus.times, self.times)):
+            raise InputError("the two runs must have the same times, paths and dimension")
+
+        def read(states: Callable[[Run], Array], time: float) -> Array:
+            values = reading(states(self), time) - (reading(states(minus), time) if minus else 0.0)
+            if not (finite := (np.abs(values) < 1e300).all(axis=0)).all():
+                raise InputError(f"the function is undefined or overflows at {states(self)[np.argmin(finite), :8]}")
+            return values
+
         for stop, index in enumerate(np.unique(plan.times, return_index=True)[1]):
-            samples, bias = self._values(field, self.states[index], stop), Interval(0.0, 0.0)
-            moved = plan.counts[: stop + 1].any()
-            if moved and not plan.is_exact:
-                fine, coarse = (self._values(field, states[stop], stop) for states in self._pair)
-                bias = step_bias(fine, coarse, accuracy.risk, of_coarse=True)
-            if not moved and plan.paths > 1 and (self.states[index] == self.states[index, 0]).all():
-                estimates.append(Estimate(samples[0], 1e-14 * abs(samples[0]), abs(samples[0])))  # A point start.
-            else:
-                estimates.append(mean_estimate(samples, bias, accuracy.risk, self._limits(field, stop)))
-        return accuracy.curve(plan, estimates, f"E[{function if isinstance(function, str) else 'f'}]").warned()
+            time = 0.0 if plan.is_exact else float(plan.stops[stop])
+            outputs = read(lambda run: run.states[index], time)  # noqa: B023
+            biases = [Interval(0.0, 0.0)] * len(outputs)
+            if plan.stops[stop] and not plan.is_exact:
+                fine, coarse = (read(lambda run: run._pair[level][stop], time) for level in (0, 1))  # noqa: B023
+                biases = [step_bias(*pair, risk, of_coarse=True) for pair in zip(fine, coarse, strict=True)]
+            at_a_point = not plan.stops[stop] and is_constant(self.states[index].sum(axis=1))
+            found = [
+                mean_estimate(samples, bias, risk, _own_limits(samples, at_a_point, limits))
+                for samples, bias in zip(outputs, biases, strict=True)
+            ]
+            yield zip(*found, strict=True)
 
     @cached_property
     def _pair(self) -> tuple[Array, Array]:
@@ -76,65 +118,30 @@ class Run:
         plan = self._plan
         plan = replace(plan, paths=min(plan.paths, max(plan.paths // 4, 10_000)), seed=plan.child_seed(2))
         stops = np.arange(len(plan.stops))
-        return _states(plan.with_steps(2), stops), _states(plan, stops, coarse=True)
+        return states_at(plan.with_steps(2), stops), states_at(plan, stops, coarse=True)
 
-    def _time(self, stop: int) -> float:
-        return 0.0 if self._plan.is_exact else float(self._plan.stops[stop])
+    def _limits(self, fields: list[Field], *, difference: bool = False) -> tuple[float, float]:
+        from .._intervals import enclose
 
-    def _values(self, field: Field, points: Array, stop: int) -> Samples:
-        if sum(term.values.size for term in field.terms) > 100:  # A mean over data, where NumPy is ten times slower.
-            (values,) = _evaluate(lambda tape: [value_of(tape, field)], points, self._time(stop))
-        else:
-            values = field(*points.T, t=self._time(stop))
-        if not (finite := np.abs(values) < 1e300).all():
-            raise InputError(f"the function is undefined or overflows at {points[np.argmin(finite)].tolist()[:8]}")
-        return values
-
-    def _limits(self, field: Field, stop: int) -> Callable[[], tuple[float, float]]:
-        def limits() -> tuple[float, float]:
-            from .._intervals import enclose
-
-            if not field.is_formula:
-                return -math.inf, math.inf
-            box = np.array(getattr(self.process, "domain", None) or [(-math.inf, math.inf)] * field.dimension)
-            low, high = enclose(field, box[None, :, 0], box[None, :, 1], t=(self._time(stop),) * 2)
-            return float(low[0]), float(high[0])
-
-        return limits
+        if not all(field.is_formula for field in fields):
+            return whole_line()
+        box = np.array(getattr(self.process, "domain", None) or [(-math.inf, math.inf)] * self.process.dimension).T
+        ends = np.array([enclose(field, box[:1], box[1:], t=(0.0, float(self.times.max()))) for field in fields])
+        low, high = float(ends.min()), float(ends.max())
+        return (low - high, high - low) if difference else (low, high)
 
 
-def _states(plan: Plan, places: NDArray[Any], *, coarse: bool = False) -> Array:
+def _own_limits(samples: Array, at_a_point: bool, limits: Limits | None) -> Limits:
+    """A point start, or a constant gradient, has no tail that the paths could have missed."""
+    if at_a_point or (limits is None and is_constant(samples)):
+        return lambda: (samples[0], samples[0])
+    return limits or (lambda: (0.0, math.inf))
+
+
+def states_at(plan: Plan, places: NDArray[Any], *, coarse: bool = False) -> Array:
     check_size(plan.paths, len(places) * plan.process.dimension)
     states = np.empty((len(places), plan.paths, plan.process.dimension))
     with progress(plan.work, "sample paths") as report:
         for stop, ensemble in enumerate(plan.walk(step_tape(plan.process, coarse=coarse), report)):
             states[places == stop] = ensemble.points()
     return states
-
-
-def _evaluate(write: Callable[[Tape], Sequence[Operand]], points: Array, time: float) -> Array:
-    """[output, point], of what `write` computes from the coordinates."""
-    tape = Tape(points.shape[1])
-    outputs = [tape.copy(value, out=tape.kept()) for value in write(tape)]
-    ensemble = Ensemble(tape, points, np.random.SeedSequence(0))
-    ensemble.advance({"time": np.array([time])}, lambda work: None)
-    return np.array([ensemble.read(output) for output in outputs])
-
-
-def _warn_if_unstable(plan: Plan, points: Array) -> None:
-    """A step that overshoots by more each time can leave paths that are nonsense but still finite."""
-    last = plan.steps(len(plan.stops) - 1, plan.counts[-1:] - 1)
-    time, size, noise = (float(last[name][0]) for name in ("time", "size", "noise"))
-    point = points[[np.argmax(np.abs(points)) // points.shape[1]]]
-    with np.errstate(all="ignore"):
-        shift = size * _evaluate(lambda tape: drift_of(tape, plan.process), point, time).T
-        if not np.sum(shift**2) > 100 * noise**2:
-            return
-        ahead = np.clip(point + shift, -1e99, 1e99)
-        if np.sum(shift * size * _evaluate(lambda tape: drift_of(tape, plan.process), ahead, time).T) < -np.sum(
-            shift**2
-        ):
-            message = (
-                f"dt = {size:g} is unstable for this drift: steps overshoot, and a path is at {point[0].tolist()[:8]}"
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -1,6 +1,6 @@
 """Many paths advancing together, in blocks that are shared out among the threads."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..._threads import run_in_threads, thread_count
 from ._intrinsics import WIDTH
 from ._kernel import ESCAPED, advance
-from ._random import seed_streams
+from ._random import WORDS, seed_streams
 from ._tape import Points, Tape, Value
 
 Steps: TypeAlias = Mapping[str, NDArray[Any]]  # Columns with one entry a step. "time" is always among them.
@@ -22,7 +22,7 @@ _CACHED_NUMBERS = 2**14
 
 
 @dataclass
-class Escape(Exception):  # noqa: N818
+class Escape(Exception):
     """A path left the finite numbers, in the step whose entries of the schedule are `step`."""
 
     path: int
@@ -34,19 +34,23 @@ class Escape(Exception):  # noqa: N818
 class Ensemble:
     """Every operation is exact lane by lane, so no path depends on the size of a block or on the threads."""
 
-    def __init__(self, tape: Tape, starts: Points, seed: np.random.SeedSequence, group: int = 1) -> None:
-        self._tape, self._program = tape, tape.assemble()
+    def __init__(self, tape: Tape, starts: Points, seed: np.random.SeedSequence | None, group: int = 1) -> None:
+        """A program that draws nothing needs no seed."""
+        self._tape, self._program = tape, tape.program
         self._paths, self._dimension = starts.shape
         widest = min(512, _CACHED_NUMBERS // self._program.register_count, _TASK // self._program.cost)
         lanes = min(widest, max(64, self._paths // 8))
         self._lanes = min(max(4 * WIDTH, 1 << lanes.bit_length() >> 1), -(-self._paths // WIDTH) * WIDTH)
         self._blocks = -(-self._paths // self._lanes)
-        self._states = np.empty((self._blocks, len(tape.initial), self._lanes))
+        self._states = np.zeros((self._blocks, len(tape.initial), self._lanes))
         self._slots = {register: slot for slot, register in enumerate(tape.initial)}
         self._states[:, : self._dimension] = self._in_blocks(starts).transpose(0, 2, 1)
-        for slot, initial in list(enumerate(tape.initial.values()))[self._dimension :]:
-            self._states[:, slot] = self._in_blocks(initial)
-        self._streams = self._in_blocks(seed_streams(seed, self._paths, group)).transpose(0, 2, 1).copy()
+        for register, initial in tape.initial.items():
+            if initial is not None:
+                self._states[:, self._slots[register]] = self._in_blocks(initial)
+        self._streams = np.zeros((self._blocks, 2 * WORDS, self._lanes), np.uint64)
+        if seed is not None:
+            self._streams[:] = self._in_blocks(seed_streams(seed, self._paths, group)).transpose(0, 2, 1)
         self._spare_normal = False
 
     def _in_blocks(self, values: ArrayLike) -> NDArray[Any]:
@@ -57,7 +61,12 @@ class Ensemble:
         return np.concatenate([array, spare]).reshape(self._blocks, self._lanes, *array.shape[1:])
 
     def read(self, variable: Value) -> Points:
-        return self._states[:, self._slots[variable.register]].flatten()[: self._paths]
+        return self.read_all([variable])[0]
+
+    def read_all(self, variables: Sequence[Value]) -> Points:
+        """[variable, path]"""
+        slots = [self._slots[variable.register] for variable in variables]
+        return self._states.transpose(1, 0, 2)[slots].reshape(len(slots), -1)[:, : self._paths]
 
     def points(self) -> Points:
         """[path, coordinate]"""

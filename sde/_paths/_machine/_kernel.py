@@ -161,7 +161,7 @@ def advance(
                     for n in range(lanes):
                         chosen, other = b[n], c[n]
                         out[n] = chosen if a[n] > 0 else other
-                elif op == Op.FILL or op == Op.SCHEDULED or op == Op.COUNT or op == Op.ROW:  # noqa: SIM109
+                elif op == Op.FILL or op == Op.SCHEDULED or op == Op.COUNT or op == Op.ROW:
                     if op == Op.SCHEDULED:
                         p = schedule[step, i]
                     elif op == Op.COUNT:
@@ -186,6 +186,9 @@ def advance(
                     a = address(picks, (count + i) * lanes)
                     for n in range(lanes):
                         out[n] = a[n]
+                elif op == Op.RECORD:
+                    for n in range(lanes):
+                        out[count * lanes + n] = a[n]
                 elif op == Op.END:
                     count += 1
                     if count < i:

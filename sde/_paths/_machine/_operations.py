@@ -42,6 +42,8 @@ class Op(IntEnum):
     LOOP = auto()  # marks where a loop starts
     END = auto()  # go back to the instruction j until the loop has run i times
 
+    RECORD = auto()  # the register `count` places after out = a
+
     ROW = auto()  # data[i + j count]
     GATHER = auto()  # data[i + j a]
     SEARCH = auto()  # how many of the j sorted numbers from data[i] on are at most a

@@ -62,7 +62,7 @@ def assemble(instructions: list[Instruction], kept: list[int], data: NDArray[np.
 
 def _needed(instructions: list[Instruction], kept: list[int]) -> list[Instruction]:
     """Drop whatever no kept register depends on, such as the value of a potential whose gradient is wanted."""
-    sources = defaultdict(list)
+    sources: dict[int | None, list[int]] = defaultdict(list)
     for line in instructions:
         sources[line.out] += line.inputs
     live: set[int | None] = set()

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -72,14 +73,14 @@ class Tape:
         self._data: list[Points] = []
         self._data_size = 0
         self._packed = False
-        self.initial: dict[int, ArrayLike] = {}
+        self.initial: dict[int, ArrayLike | None] = {}
         self.columns: dict[str, int] = {}
         self.callbacks: list[tuple[Value, Callable[[Points, float], ArrayLike]]] = []
         self.coordinates = [self.kept() for _ in range(dimension)]
         self.kept()  # The kernel's spare normal.
 
-    def kept(self, initial: ArrayLike = 0.0) -> Value:
-        """A variable that lasts from step to step. It starts from one number, or from one a path."""
+    def kept(self, initial: ArrayLike | None = None) -> Value:
+        """A variable that lasts from step to step. It starts from 0, or from one number, or from one a path."""
         value = Value(self, next(self._registers))
         self.initial[value.register] = initial
         return value
@@ -154,7 +155,9 @@ class Tape:
         self._data_size += len(flat) + len(self._data[-1])
         return start
 
-    def assemble(self) -> Program:
+    @cached_property
+    def program(self) -> Program:
+        """Nothing may be written after this is read."""
         memory = np.zeros(self._data_size + WIDTH)
         data = memory[-memory.ctypes.data // 8 % WIDTH :]  # On a cache line, as the rows then are.
         data[: self._data_size] = np.concatenate([[], *self._data])
