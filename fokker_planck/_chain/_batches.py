@@ -29,6 +29,21 @@ class Batches:
         return comb(self.size + len(self.counts[0]) - 1, self.size)
 
     @cached_property
+    def _exact(self) -> list[list[Fraction]]:
+        totals = [sum(counts, Fraction()) for counts in self.counts]
+        return [[count / n for count in (*counts, 1)] for counts, n in zip(self.counts, totals, strict=True)]
+
+    @cached_property
+    def data(self) -> Array:
+        """Each row's share of the first data set, and then 1/n."""
+        return np.array(self._exact[0], float)
+
+    @cached_property
+    def change(self) -> Array:
+        """The same for the last data set, minus that for the first."""
+        return np.array([b - a for a, b in zip(self._exact[0], self._exact[-1], strict=True)], float)
+
+    @cached_property
     def _listed(self) -> list[tuple[Counter[int], list[Fraction]]]:
         draws = map(Counter, combinations_with_replacement(range(len(self.counts[0])), self.size))
         totals = [sum(counts, Fraction()) for counts in self.counts]

@@ -52,8 +52,10 @@ def hidden_depth(dynamics: Dynamics, observable: Observable) -> float:
     """
     order = (observable.divergence.power or 0) if isinstance(observable, Between) else 0
     batches = dynamics.steppers[0].batches
-    if order <= 1 or not dynamics.coupled or len(batches.counts[0]) == 1:
+    if order <= 1 or all(len(stepper.batches.counts[0]) == 1 for stepper in dynamics.steppers):
         return 0.0
+    if not dynamics.coupled:  # there is no bound to go by, so look far out where that is cheap
+        return 300.0 * (dynamics.dimension == 1 and len(dynamics.sizes) <= 300)
     assert isinstance(observable, Between)
     q, p = (
         np.array(counts, float) / float(sum(counts)) for counts in batches.counts[:: -1 if observable.reverse else 1]

@@ -30,10 +30,16 @@ class Gradients:
         differences = [a - b for a, b in zip(self.objectives, other.objectives, strict=True)]
         return Gradients([difference.collected() for difference in differences], self.decay - other.decay)
 
+    @cached_property
+    def blend(self) -> sde.Field:
+        """A sum of the objectives in which none cancels another."""
+        parts = list(zip(_unequal(len(self.objectives)), self.objectives, strict=True))
+        return sde.Field.combination(self.objectives[0].dimension, parts)
+
     @property
     def is_flat(self) -> bool:
         """Whether there is nothing but the weight decay."""
-        return all(field.is_zero for objective in self.objectives for field in objective.gradient())
+        return all(field.is_zero for field in self.blend.gradient())
 
     @property
     def is_zero(self) -> bool:
@@ -59,12 +65,20 @@ class RowGradients(Gradients):
     def objectives(self) -> Sequence[sde.Field]:  # type: ignore[override]
         return [self.objective.at(row) for row in self.rows]
 
+    @cached_property
+    def blend(self) -> sde.Field:
+        return self.objective.average(self.rows, _unequal(len(self.rows)))
+
     def _undecayed(self, points: Array) -> Array:
         if self.objective.expression is None:
             return super()._undecayed(points)
         check_size(len(self.rows), points)
         joint, features = _with_features_as_coordinates(self.objective), self.rows.T[:, :, None]
-        return np.stack([joint.derivative(axis)(*points, *features) for axis in range(len(points))], axis=1)
+        return np.stack([joint.derivative(axis)(*points[:, None], *features) for axis in range(len(points))], axis=1)
+
+
+def _unequal(count: int) -> list[float]:
+    return np.sqrt(np.arange(count) + 2.3).tolist()
 
 
 @lru_cache(maxsize=64)

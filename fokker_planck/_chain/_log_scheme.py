@@ -58,7 +58,7 @@ class LogScheme:
             needed = self._landing(clouds, logs, k)
             room = np.ptp(needed, axis=1)[:, None] * [-0.1, 0.1] * (k > 0)
             least, stretch = noise[k : k + 2].min() * 0.85, self._stretch(clouds[0], logs[0], k + 1)
-            spacing = np.minimum(least / np.hypot(1, stretch), self.finest(needed)) / self.density
+            spacing = np.minimum(1.35 * least / np.hypot(1, stretch), self.finest(needed)) / self.density
             lattice = Lattice.covering(hull(needed + room, *self.cover), spacing)
             rules = [self._rule(lattice, axis) for axis in range(len(spacing))]
             nodes, log_weights = [nodes for nodes, _ in rules], np.log(outer([weights for _, weights in rules])).ravel()

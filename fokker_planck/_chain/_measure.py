@@ -11,11 +11,12 @@ import numpy as np
 import sde
 from fokker_planck._axis import Array, Indices
 from fokker_planck._chain._depth import SHALLOW, depth_seen, hidden_depth
+from fokker_planck._chain._gaussian_scheme import GaussianScheme, gaussian_laws
 from fokker_planck._chain._lattice import hull
 from fokker_planck._chain._laws import Start
 from fokker_planck._chain._log_scheme import TOO_DEEP, LogScheme
 from fokker_planck._chain._moves import Dynamics
-from fokker_planck._chain._readings import log_snapshot, read_frames
+from fokker_planck._chain._readings import log_snapshots, read_frames
 from fokker_planck._chain._references import Reference, reference_for
 from fokker_planck._chain._runaway import EXPLODES
 from fokker_planck._chain._spline_scheme import SplineScheme
@@ -45,7 +46,7 @@ def measure_chain(
         again = [k for k, e in enumerate(estimates) if (e.reason or hidden[k]) and not e.reason.startswith(EXPLODES)]
         retried = problem.by_logs([readable[k] for k in again], max(SHALLOW, *hidden)) if again else []
     for k, second in zip(again, retried, strict=True):
-        if hidden[k]:
+        if hidden[k] and (dynamics.coupled or not second.reason):
             estimates[k] = replace(estimates[k], error=np.full(len(steps), np.inf), reason=TOO_DEEP)
         estimates[k] = estimates[k].or_else(second, rtol, atol)
     return estimates
@@ -84,20 +85,25 @@ class _Problem:
     def by_logs(self, observables: Sequence[Readable], depth: float) -> list[Estimate]:
         cover = () if self.reference is None else (self.reference.box(self.steps),)
 
+        laws = gaussian_laws(self.dynamics)
+
         def finest(box: Array) -> Array:
             return np.minimum(self.finest(box), self.reference.scale(self.steps) if self.reference else np.inf)
 
         def solve(level: int) -> list[Reading]:
             nonlocal depth
             while True:
-                if self.dynamics.dimension > 2 or depth > 1e7:
+                if (self.dynamics.dimension > 2 and laws is None) or depth > 1e9:
                     raise OutOfReach(TOO_DEEP)
                 parts, seen = [], 0.0
-                scheme = LogScheme(self.dynamics, depth + 3 * level, 1.4**level, finest, cover)
+                settings = depth + 3 * level, 1.35**level, finest, cover
+                scheme = GaussianScheme(*laws, *settings) if laws else LogScheme(self.dynamics, *settings)
                 for frames in scheme.frames(self.steps, self.report):
-                    snapshot = log_snapshot(frames, self.reference, min(self.rtol, 1e-4) / 100)
-                    parts.append([observable.read(snapshot) for observable in observables])
-                    seen = max(seen, *(depth_seen(observable, snapshot).max() for observable in observables))
+                    for snapshot in log_snapshots(
+                        frames, observables, self.reference, depth, min(self.rtol, 1e-4) / 100
+                    ):
+                        parts.append([observable.read(snapshot) for observable in observables])
+                        seen = max(seen, *(depth_seen(observable, snapshot).max() for observable in observables))
                 if seen <= scheme.depth:
                     break
                 depth = 1.05 * seen if seen < scheme.depth + 15 and level else max(1.05 * seen, 2.5 * depth)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from functools import cache, reduce
 from itertools import product
-from math import comb, factorial, prod
+from math import comb, factorial
 from operator import add
 
 import numba
@@ -21,17 +21,23 @@ from fokker_planck._chain._batches import Batches
 from fokker_planck._chain._lattice import grid_points
 
 MOST_ORDERS = {1: 26, 2: 16, 3: 8}  # by dimension; beyond these, round-off or cost takes over
+MATCHED_DEVIATIONS = 4.0  # the nodes span this much; exact moments take care of the rare batches beyond
+_BLOCK = 256
 
 
-def likely_range(gradients: Array, batches: Batches) -> list[Array]:
-    """The least and greatest mean, [axis, point], of all but 1e-14 of the batches from gradients[row, axis, point]."""
+def likely_range(gradients: Array, batches: Batches, deviations: float = 8.0) -> list[Array]:
+    """The least and greatest mean, [axis, point], of the likely batches from gradients[row, axis, point].
+
+    By Bernstein's inequality, the others are about as rare as that many standard deviations of a Gaussian.
+    """
     low, high = gradients.min(axis=0), gradients.max(axis=0)
-    if batches.size <= 16:
+    if batches.size < deviations:
         return [low, high]
-    counts = np.array(batches.counts, float)
-    means = np.tensordot(counts / counts.sum(axis=1, keepdims=True), gradients, 1)
-    reach = 4 * (high - low) / np.sqrt(batches.size)  # Hoeffding's inequality
-    return [np.maximum(low, means.min(axis=0) - reach), np.minimum(high, means.max(axis=0) + reach)]
+    mean = np.tensordot(batches.data[:-1], gradients, 1)
+    variance = np.tensordot(batches.data[:-1], (gradients - mean) ** 2, 1)
+    reach = deviations * np.sqrt(variance / batches.size) + (high - low) * deviations**2 / (6 * batches.size)
+    reach += abs(batches.change[:-1]).sum() * (high - low)
+    return [np.maximum(low, mean - reach), np.minimum(high, mean + reach)]
 
 
 def order_needed(phase: float, accuracy: float) -> int:
@@ -44,28 +50,45 @@ def order_needed(phase: float, accuracy: float) -> int:
 
 def matched(gradients: Array, batches: Batches, order: int) -> tuple[Array, Array, Array]:
     """Gradients [move, axis, point], their weights [move, point] under the first data set, and the last's minus those."""
-    low, high = likely_range(gradients, batches)
+    low, high = likely_range(gradients, batches, MATCHED_DEVIATIONS)
     centre, half = (low + high) / 2, (high - low) / 2
     scaled = (gradients - centre) / (np.where(half > 0, half, 1.0) * batches.size)
     powers, triples, surjections, nodes, to_weights = _tables(order, len(centre))
-    taylor = np.cumprod([np.ones_like(scaled)] + [scaled / k for k in range(1, order)], axis=0)
-    series = np.array([prod(taylor[k, :, axis] for axis, k in enumerate(power)) for power in powers])
+    series, change = (_one_example(scaled, shares[:-1], powers) for shares in (batches.data, batches.change))
 
-    def weights(data: Array) -> Array:
-        inverse_n = 0.0 if batches.replacement else data[-1]
-        return to_weights @ _generating(data[:-1] @ series, surjections, triples, inverse_n, batches.size)
+    def weights(along: float) -> Array:
+        """For the data set that far along the line from the first to the last."""
+        inverse_n = 0.0 if batches.replacement else batches.data[-1] + along * batches.change[-1]
+        return to_weights @ _generating(series + along * change, surjections, triples, inverse_n, batches.size)
 
-    first, last = (
-        [count / sum(counts) for count in (*counts, 1)] for counts in (batches.counts[0], batches.counts[-1])
-    )
-    data, change = np.array(first, float), np.array([b - a for a, b in zip(first, last, strict=True)], float)
-    own = weights(data)
+    own = weights(0)
     gap = np.zeros_like(own)
-    if change.any():
+    if batches.change.any():
         # A tiny change of the data is exaggerated and the result scaled back, so that subtracting loses no digits.
-        boost = max(1.0, 2e-5 / (batches.size * abs(change).max()))
-        gap = (weights(data + change * (1 + boost) / 2) - weights(data + change * (1 - boost) / 2)) / boost
+        boost = max(1.0, 2e-5 / (batches.size * abs(batches.change).max()))
+        gap = (weights((1 + boost) / 2) - (own if boost == 1 else weights((1 - boost) / 2))) / boost
     return centre + half * nodes.T[:, :, None], own, gap
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+def _one_example(gradients: Array, shares: Array, powers: Indices) -> Array:
+    """The series [term, point] of the sum over rows of share * exp(u . gradient)."""
+    _, dimension, count = gradients.shape
+    series, taylor = np.zeros((len(powers), count)), np.ones((3, powers.max() + 1, _BLOCK))
+    for first in range(0, count, _BLOCK):
+        width = min(_BLOCK, count - first)
+        for row in np.flatnonzero(shares):
+            for axis in range(dimension):
+                values = gradients[row, axis, first:]
+                for k in range(1, taylor.shape[1]):
+                    for i in range(width):
+                        taylor[axis, k, i] = taylor[axis, k - 1, i] * values[i] * (1 / k)
+            for term in range(len(powers)):
+                out, x = series[term, first:], taylor[0, powers[term, 0]]
+                y, z = taylor[1, powers[term, min(1, dimension - 1)]], taylor[2, powers[term, -1]]
+                for i in range(width):
+                    out[i] += shares[row] * x[i] * y[i] * z[i]
+    return series
 
 
 @cache

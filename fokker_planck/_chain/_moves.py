@@ -17,7 +17,7 @@ import sde
 from fokker_planck._axis import Array, Indices
 from fokker_planck._chain._batches import Batches
 from fokker_planck._chain._gradients import Gradients, RowGradients, check_size
-from fokker_planck._chain._moments import MOST_ORDERS, likely_range, matched, order_needed
+from fokker_planck._chain._moments import MATCHED_DEVIATIONS, MOST_ORDERS, likely_range, matched, order_needed
 from fokker_planck._refinement import OutOfReach
 
 MOST_BATCHES = 20_000  # count vectors that are ever listed
@@ -54,10 +54,6 @@ class Stepper:
         change = each[-1] - each[0] if len(each) > 1 else None
         return cls(each[0], batches, None if change is None or change.is_zero else change)
 
-    @property
-    def objectives(self) -> list[sde.Field]:
-        return [*self.gradients.objectives, *(self.change.objectives if self.change else ())]
-
     def listed(self, rows: Array) -> Array:
         """The mean of rows[row, axis, point] over each batch."""
         batches = self.batches
@@ -66,7 +62,11 @@ class Stepper:
                 f"batches of {batches.size:,} from {len(rows):,} distinct rows have too many count vectors"
             )
         check_size(batches.number, rows[0])
-        return rows if len(rows) == 1 else (batches.shares @ rows.reshape(len(rows), -1)).reshape(-1, *rows.shape[1:])
+        return (
+            rows
+            if len(rows) == 1 or batches.size == 1
+            else (batches.shares @ rows.reshape(len(rows), -1)).reshape(-1, *rows.shape[1:])
+        )
 
     def moves(self, points: Array, wavenumbers: Array, accuracy: float) -> tuple[Array, Array]:
         """Drifts [move, axis, point] and mixing [move, to channel, from channel, point or 1].
@@ -97,10 +97,11 @@ class Stepper:
         """How many moments to match in place of listing the batches; 0 where listing is cheaper or the only way."""
         if self.batches.number <= 8 or self.change is not None:
             return 0
-        low, high = likely_range(rows, self.batches)
+        low, high = likely_range(rows, self.batches, MATCHED_DEVIATIONS)
         phases = (high - low) / 2 * wavenumbers[:, None]
-        # One more than the law needs, since the gap is a difference.
-        order = 1 + order_needed(np.max(phases.sum(axis=0), where=np.isfinite(phases).all(axis=0), initial=0), accuracy)
+        order = 1 + order_needed(
+            0.6 * np.max(phases.sum(axis=0), where=np.isfinite(phases).all(axis=0), initial=0), 10 * accuracy
+        )
         return order if order <= MOST_ORDERS[len(phases)] and 1.5 * order ** len(phases) < self.batches.number else 0
 
 
@@ -125,7 +126,8 @@ class Dynamics:
 
     @cached_property
     def objectives(self) -> list[sde.Field]:
-        return [objective for stepper in self.steppers for objective in stepper.objectives]
+        """Fields that have every kink and narrow feature of the gradients."""
+        return [part.blend for stepper in self.steppers for part in (stepper.gradients, stepper.change) if part]
 
     @cached_property
     def kinks(self) -> list[sde.Field]:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 import sde
-from fokker_planck._axis import Array
+from fokker_planck._axis import Array, Axis
 from fokker_planck._between import IN_THE_NOISE
-from fokker_planck._chain._lattice import Lattice, hull
+from fokker_planck._chain._lattice import MOST_NODES, Lattice, hull
 from fokker_planck._chain._log_scheme import LogFrames
 from fokker_planck._chain._references import Reference
 from fokker_planck._chain._ripple import ripple
@@ -101,9 +101,11 @@ def _read(observable: Readable, snapshot: Snapshot, log_q: Array | None) -> Read
         isinstance(observable, Between) and not observable.divergence.bounded
     )
     if log_q is not None and unbounded and np.any((snapshot.q < NOTHING) & (snapshot.p > snapshot.floor)):
-        if observable != Between(sde.Divergence("kl")):
+        if observable not in (Between(sde.Divergence("kl")), Fisher()):
             return observable.read(snapshot).doubting(np.full(len(log_q), np.inf), IN_THE_NOISE)
-        snapshot = replace(snapshot, logs=(np.log(np.maximum(snapshot.p, 0)), log_q.reshape(snapshot.p.shape)))
+        snapshot = replace(
+            snapshot, logs=(np.log(np.maximum(snapshot.p, snapshot.floor.min())), log_q.reshape(snapshot.p.shape))
+        )
     reading = observable.read(snapshot)
     if isinstance(observable, Mean) or (isinstance(observable, Between) and observable.divergence.epsilon):
         # What happens only where the law is noise, or beyond the lattice, has not been measured.
@@ -127,9 +129,26 @@ def _effect(observable: Readable, mass: Array, reading: Reading, dimension: int)
     return np.where(mass > 0, weight * mass, 0.0)
 
 
-def log_snapshot(frames: LogFrames, reference: Reference | None, accuracy: float) -> Snapshot:
-    lattice, shape = frames.lattice, (len(frames.steps), *frames.lattice.shape)
-    log_q = frames.logs[:, 0] if reference is None else reference.log_density(lattice.points, frames.steps)
-    logs = frames.logs[:, -1].reshape(shape), log_q.reshape(shape)
-    p, q = np.exp(logs)
-    return Snapshot(lattice.axes, frames.steps * 1.0, p, q, p - q, logs=logs, tolerance=accuracy)
+def log_snapshots(
+    frames: LogFrames, observables: Sequence[Readable], reference: Reference | None, depth: float, accuracy: float
+) -> Iterator[Snapshot]:
+    """Where an observable interpolates densities, steep tails are first filled in by interpolating their logarithms."""
+    own = lattice = frames.lattice
+    logs = frames.logs.reshape(*frames.logs.shape[:2], *own.shape)
+    if not all(_is_power(o) or isinstance(o, Fisher | Entropy) for o in observables):
+        counted = np.maximum(logs, logs.max() - depth)
+        falls = np.array([abs(np.diff(counted, axis=2 + axis)).max() for axis in range(len(own.shape))])
+        factors = np.clip(falls / 0.7, 1, max((MOST_NODES / 3 / own.size) ** (1 / len(falls)), 1))
+        lattice = Lattice(own.low, own.spacing / factors, ((own.shape - 1) * factors).astype(np.int64))
+    count = max(_VALUES_AT_ONCE // lattice.size, 1)
+    shared: dict[Any, Any] = {}
+    for first in range(0, len(logs), count):
+        part, steps = logs[first : first + count], frames.steps[first : first + count]
+        for axis, nodes in enumerate(lattice.nodes if lattice is not own else ()):
+            indices, weights = Axis.uniform(own.nodes[axis], 8).stencil(nodes)
+            lines = np.moveaxis(part, 2 + axis, -1)
+            part = np.moveaxis(sum(lines[..., i] * w for i, w in zip(indices.T, weights.T, strict=True)), -1, 2 + axis)
+        log_p = part[:, -1]
+        log_q = part[:, 0] if reference is None else reference.log_density(lattice.points, steps).reshape(log_p.shape)
+        p, q = (np.where(log > -650, np.exp(log), 0.0) for log in (log_p, log_q))
+        yield Snapshot(lattice.axes, steps * 1.0, p, q, p - q, logs=(log_p, log_q), tolerance=accuracy, shared=shared)

@@ -67,6 +67,8 @@ def reference_for(p: sde.SGLD, q: Any, last: int) -> Reference | None:
         return Normal(*(np.broadcast_to(value, (last + 1, p.dimension)) for value in (law.mean, law.std)))
     if not isinstance(q, sde.SGLD):
         return None if q is None else Equilibrium(q)
+    if q.objective.formula == p.objective.formula:
+        return None
     if isinstance(q.initial, sde.Density) or not q.objective.at(q.data.points[0]).derivative(0).is_zero:
         return None
     if not Stepper.of(q).gradients.is_flat:

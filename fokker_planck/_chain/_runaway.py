@@ -22,10 +22,11 @@ def escaping(dynamics: Dynamics, points: Array, drifts: Array, step: int, width:
     if not len(suspects) or len(sizes) == 1:
         return np.empty(0)
     stepper = dynamics.steppers[0]
-    weights = np.array(stepper.batches.counts[0], float)
     position, lengths = points[:, suspects], []
     for ahead in range(_LOOK_AHEAD):
-        move = sizes[min(ahead, len(sizes) - 1)] * np.tensordot(weights / weights.sum(), stepper.gradients(position), 1)
+        move = sizes[min(ahead, len(sizes) - 1)] * np.tensordot(
+            stepper.batches.data[:-1], stepper.gradients(position), 1
+        )
         position = position - move
         lengths.append(np.nan_to_num(abs(move).max(axis=0), nan=np.inf, posinf=np.inf))
         if ahead == 1 and np.all(lengths[1] <= lengths[0]):

@@ -80,11 +80,11 @@ class SplineScheme:
             if status == TOO_SMALL and not len(lost):
                 widen *= 2
                 continue
-            factor = np.clip((0.2 * self.accuracy / (rough + 1e-300)) ** (1 / 8), 0.5, 1.6)
+            factor = np.clip((0.2 * self.accuracy / (rough + 1e-300)) ** (1 / 8), 0.5, 4)
             if status == TOO_COARSE:
                 factor = np.where(rough > 5e-5, 0.5, np.minimum(factor, 1.0 + bool(len(lost))))
             elif status == TOO_SMALL and isinstance(law, SplineLaw):
-                factor = np.clip((0.2 * self.accuracy / (law.roughness(self.least_gap) + 1e-300)) ** (1 / 8), 0.5, 1.6)
+                factor = np.clip((0.2 * self.accuracy / (law.roughness(self.least_gap) + 1e-300)) ** (1 / 8), 0.5, 4)
             spacing = spacing * factor
             if len(lost) and k < len(sizes) and noise[k].min() > noise[k - 1].min():
                 spacing = np.maximum(spacing, noise[k].min() / self.nodes_per_std / 1.3)
