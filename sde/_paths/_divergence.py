@@ -11,6 +11,7 @@ from .._curve import Curve
 from .._diffusion import Diffusion
 from .._divergences import Divergence
 from .._errors import InputError
+from .._formula import TIME
 from .._sgld import SGLD
 from .._starts import Gaussian
 from .._times import check_times
@@ -157,6 +158,7 @@ def _identical(p: Law, q: Law, overlap: Overlap | None) -> bool:
         return (overlap is not None or (uses_all_data(p) and uses_all_data(q))) and Overlap.of(p, q).share == 0
     if isinstance(p, Diffusion) and isinstance(q, Diffusion):
         if p.potential is not None and q.potential is not None:
-            return all(slope.collected().is_zero for slope in (p.potential - q.potential).gradient())
+            gap = (p.potential - q.potential).collected()
+            return gap.is_formula and all(term.basis.free_symbols <= {TIME, *term.parameters} for term in gap.terms)
         return all((ours - theirs).collected().is_zero for ours, theirs in zip(p.drift, q.drift, strict=True))
     return False

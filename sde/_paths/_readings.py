@@ -1,4 +1,4 @@
-"""Functions of the weights that involve a whole data set, evaluated at many states by the kernel."""
+"""Functions of the weights that involve a whole data set, evaluated at many states by the kernel, and their ranges."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from .._dataset import Dataset
 from .._field import Field
+from .._formula import coordinate, parameter
 from .._objective import Objective
+from ._bars import whole_line
 from ._fields import Examples, examples_in, value_of
 from ._functions import inner
 from ._machine import Ensemble, Op, Operand, Tape, Value
@@ -66,3 +68,23 @@ def squared_gradient_reading(objective: Objective, data: Dataset, scatter: float
         return [total]
 
     return reading(objective.dimension, write)
+
+
+def value_range(field: Field, box: Sequence[tuple[float, float]], horizon: float = 0.0) -> tuple[float, float]:
+    from .._intervals import enclose
+
+    if not field.is_formula:
+        return whole_line()
+    lows, highs = np.array(box).T
+    low, high = enclose(field, lows[None], highs[None], t=(0.0, horizon))
+    return float(low[0]), float(high[0])
+
+
+def loss_range(loss: Objective, points: Array) -> tuple[float, float]:
+    """Over all weights and the box around the rows, whose columns stand in as further coordinates."""
+    if loss.expression is None:
+        return whole_line()
+    columns = [*zip(points.min(axis=0), points.max(axis=0), strict=True), *((c, c) for c in loss.space.constant_values)]
+    expression = loss.expression.xreplace({parameter(i): coordinate(loss.dimension + i) for i in range(len(columns))})
+    box = [whole_line()] * loss.dimension + columns
+    return value_range(Field.from_expression(expression, len(box)), box)

@@ -21,7 +21,7 @@ from ._bars import Interval, is_constant, whole_line
 from ._dynamics import step_tape
 from ._estimates import Accuracy, Estimate, mean_estimate, step_bias
 from ._plan import Plan, check_size
-from ._readings import Array, Reading, field_reading, loss_reading, squared_gradient_reading
+from ._readings import Array, Reading, field_reading, loss_range, loss_reading, squared_gradient_reading, value_range
 
 Limits = Callable[[], tuple[float, float]]
 
@@ -47,7 +47,7 @@ class Run:
         With `minus`, the mean under that run is subtracted path by path, so that noise which they share cancels.
         """
         field, label = self.process.field(function), f"E[{function if isinstance(function, str) else 'f'}]"
-        limits = cache(lambda: self._limits([field], difference=minus is not None))
+        limits = cache(lambda: _differences(self._field_range(field)) if minus else self._field_range(field))
         return self._curve(field_reading(field), limits, label, Accuracy(**accuracy), minus).warned()
 
     def expect_loss(self, loss: Objective, points: ArrayLike, weights: ArrayLike, **accuracy: float) -> Curve:
@@ -55,7 +55,12 @@ class Run:
         rows, shares = Dataset(points).points, finite_array(weights, "weights")
         if shares.shape != (len(rows),):
             raise InputError(f"there are {shares.size} weights for {len(rows)} rows")
-        limits = cache(lambda: self._limits([loss.average(rows, shares)]))
+
+        @cache
+        def limits() -> tuple[float, float]:
+            ends = np.outer(shares[shares != 0], loss_range(loss, rows))
+            return float(ends.min(axis=1).sum()), float(ends.max(axis=1).sum())
+
         return self._curve(loss_reading(loss, rows, shares), limits, "mean loss", Accuracy(**accuracy)).warned()
 
     def expect_squared_gradient(
@@ -71,7 +76,7 @@ class Run:
     def stability(self, other: "Run", loss: Objective, points: ArrayLike, **accuracy: float) -> Curve:
         """The largest, over the points z, of |E loss(w; z) - E loss(w'; z)|, where w' follows the other run."""
         rows, wanted = Dataset(points).points, Accuracy(**accuracy)
-        limits = cache(lambda: self._limits([loss.at(row) for row in rows], difference=True))
+        limits = cache(lambda: _differences(loss_range(loss, rows)))
         estimates = []
         for values, errors, _, _ in self._estimates(loss_reading(loss, rows), limits, wanted.risk / len(rows), other):
             largest, high = np.abs(values).max(), np.max(np.abs(values) + errors)
@@ -120,15 +125,13 @@ class Run:
         stops = np.arange(len(plan.stops))
         return states_at(plan.with_steps(2), stops), states_at(plan, stops, coarse=True)
 
-    def _limits(self, fields: list[Field], *, difference: bool = False) -> tuple[float, float]:
-        from .._intervals import enclose
+    def _field_range(self, field: Field) -> tuple[float, float]:
+        box = getattr(self.process, "domain", None) or [whole_line()] * field.dimension
+        return value_range(field, box, float(self.times.max()))
 
-        if not all(field.is_formula for field in fields):
-            return whole_line()
-        box = np.array(getattr(self.process, "domain", None) or [(-math.inf, math.inf)] * self.process.dimension).T
-        ends = np.array([enclose(field, box[:1], box[1:], t=(0.0, float(self.times.max()))) for field in fields])
-        low, high = float(ends.min()), float(ends.max())
-        return (low - high, high - low) if difference else (low, high)
+
+def _differences(limits: tuple[float, float]) -> tuple[float, float]:
+    return limits[0] - limits[1], limits[1] - limits[0]
 
 
 def _own_limits(samples: Array, at_a_point: bool, limits: Limits | None) -> Limits:

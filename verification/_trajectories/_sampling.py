@@ -12,7 +12,7 @@ from verification._quantities._data_sets import MISS_RATE
 
 Result = TypeVar("Result")
 
-PATHS = 2000
+PATHS = 4000
 PATHS_A_DATA_SET = 64
 STEPS = 100  # of a diffusion, unless they would be longer than LONGEST_STEP
 LONGEST_STEP = 0.05

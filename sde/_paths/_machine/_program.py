@@ -12,7 +12,7 @@ from ._operations import Op
 _DRAWS = (Op.UNIFORM, Op.NORMAL)  # Kept even if unused, so that a path's random numbers do not depend on the formula.
 
 
-@dataclass
+@dataclass(slots=True)
 class Instruction:
     op: Op
     out: int | None
@@ -44,10 +44,20 @@ def assemble(instructions: list[Instruction], kept: list[int], data: NDArray[np.
     starts, ends = ([at for at, line in enumerate(lines) if line.op == op] for op in (Op.LOOP, Op.END))
     spans = list(zip(starts, ends, strict=True))
     place = _allocate(lines, kept, spans)
-    code = np.zeros((len(lines), 8), np.int64)
-    for at, line in enumerate(lines):
-        used = [0 if line.out is None else place[line.out], *(place[register] for register in line.inputs)]
-        code[at] = [line.op, *used, *[0] * (4 - len(used)), line.i, line.j, line.k]
+    words: list[int] = []
+    for line in lines:
+        a, b, c = [*map(place.get, line.inputs), 0, 0, 0][:3]
+        words += (
+            line.op.value,
+            0 if line.out is None else place[line.out],
+            a or 0,
+            b or 0,
+            c or 0,
+            line.i,
+            line.j,
+            line.k,
+        )
+    code = np.array(words, np.int64).reshape(-1, 8)
     for start, end in spans:
         code[end, 6] = start + 1
     return Program(

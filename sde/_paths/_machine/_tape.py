@@ -21,7 +21,7 @@ Operand: TypeAlias = "Value | float"
 Points: TypeAlias = NDArray[np.float64]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Value:
     """`scale` times a register. The scale rides along until an instruction can apply it for nothing."""
 
@@ -61,7 +61,7 @@ class Value:
 
     @property
     def bare(self) -> Value:
-        return Value(self.tape, self.register)
+        return self if self.scale == 1 else Value(self.tape, self.register)
 
 
 class Tape:
