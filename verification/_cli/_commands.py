@@ -56,7 +56,7 @@ def overview(
 @app.command()
 def run(
     files: Annotated[
-        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Scenario files, or names of built-in scenarios.")
+        list[Path] | None, typer.Argument(metavar="FILE", help="Scenario files, or names of built-in scenarios.")
     ] = None,
     claims: Claims = None,
     all_claims: AllClaims = False,
@@ -88,7 +88,9 @@ def list_() -> None:
 
 
 @app.command()
-def init(file: Annotated[Path, typer.Argument(metavar="[FILE]")] = Path("scenario.toml")) -> None:
+def init(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Where to write it.")] = Path("scenario.toml"),
+) -> None:
     """Write a commented scenario to start from."""
     if file.exists():
         raise sde.InputError(f"{file} exists already, and is left as it is. Give another name")
@@ -145,10 +147,10 @@ def audit(out: Out = RESULTS, rtol: Rtol = 1e-4, pdf: Pdf = False) -> None:
 @app.command()
 def search(
     claim: Annotated[str, typer.Option(metavar="ID", help="The id of a claim, or the name of one in FILE.")],
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A scenario to start from.")] = None,
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="A scenario to start from.")] = None,
     out: Out = RESULTS,
     seed: Seed = 0,
-    seconds: Annotated[float, typer.Option(min=1, max=1e6, help="About how long to search.")] = 45,
+    seconds: Annotated[float, typer.Option(min=1, max=1e6, help="About how long to search.")] = 60,
     pdf: Pdf = False,
 ) -> None:
     """Find the instance with the largest measured/bound.

@@ -1,5 +1,6 @@
 """The entry point: the default command, and the turning of errors and warnings into short messages."""
 
+import io
 import sys
 import traceback
 import warnings
@@ -19,6 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     words = list(sys.argv[1:] if arguments is None else arguments)
     if not words or words[0] not in (*COMMANDS, "--help", "-h", "--version"):
         words.insert(0, "run")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a legacy console or pipe may have no β, which is no reason to fail
+        sys.stdout.reconfigure(errors="replace")
     status = 0
     try:
         with warnings.catch_warnings():

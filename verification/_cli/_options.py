@@ -28,8 +28,10 @@ Claims = Annotated[
 ]
 AllClaims = Annotated[bool, typer.Option("--all", help="Check every claim that is true.")]
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the report, figures and results.json go.")]
-Rtol = Annotated[float, typer.Option("--rtol", callback=_tolerance, help="Relative tolerance of both sides.")]
-Seed = Annotated[int, typer.Option("--seed", min=0, help="Seed of everything that is sampled.")]
+Rtol = Annotated[
+    float, typer.Option("--rtol", metavar="X", callback=_tolerance, help="Relative tolerance of both sides.")
+]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="Seed of everything that is sampled.")]
 Pdf = Annotated[bool, typer.Option("--pdf", help="Write the figures as PDF as well as SVG.")]
 
 RESULTS = Path("results")

@@ -42,7 +42,7 @@ def show_checks(results: Results) -> None:
             remark = (check.expected or "") if results.is_audit else _bar(check.ratio)
             cells = "" if row else check.scenario, check.claim, check.verdict, remark, _wording.ratio(check.ratio)
             _add_row(table, *cells)
-    _console().print(table)
+    _show(table)
     # Remarks on claims that hold would bury the others in a long run. The report has them all.
     brief = len(results.checks) > _FEW_CHECKS
     _show_reasons([check for check in results.checks if not (brief and check.verdict in _SETTLED)])
@@ -57,25 +57,25 @@ def show_sweep(sweep: Sweep) -> None:
         values = (_wording.number(row[key], 6) for key in sweep.vary)
         sides = (_wording.number(row[side]) for side in ("measured", "bound"))
         _add_row(table, row["claim"], *values, row["verdict"], *sides, _wording.ratio(row["ratio"]))
-    _console().print(table)
-    _show_reasons([check for check in sweep.checks if check.verdict not in _SETTLED])
+    _show(table)
+    _show_reasons([check for check in sweep.checks if check.verdict not in (*_SETTLED, "violated")])
     if sweep.scalings:
         table = _table("claim", "against", "exponent of measured", "exponent of bound")
         for scaling in sweep.scalings:
             _add_row(table, scaling.title, scaling.key, str(scaling.measured or "none"), str(scaling.bound or "none"))
-        _console().print(table)
+        _show(table)
     _show_counts(sweep.results)
 
 
 def show_catalogue(claims: Mapping[str, Claim], scenarios: Mapping[str, Path]) -> None:
-    table = _table("claim", "source", "statement")
+    table = _table("claim", "status", "says")
     for name, claim in claims.items():
-        _add_row(table, name, claim.source, claim.statement)
-    _console().print(table)
+        _add_row(table, name, claim.status, claim.title or claim.statement)
+    _show(table)
     table = _table("scenario", "description")
     for name, path in scenarios.items():
         _add_row(table, name, " ".join(tomllib.loads(path.read_text("utf-8")).get("description", "").split()))
-    _console().print(table)
+    _show(table)
 
 
 def _show_reasons(checks: list[Check]) -> None:
@@ -123,6 +123,13 @@ def _table(*headings: str) -> Table:
     for heading in headings:
         table.add_column(_cell(heading), overflow="fold")
     return table
+
+
+def _show(table: Table) -> None:
+    console = _console()
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
 
 
 def _add_row(table: Table, *cells: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 from numpy.typing import NDArray
 
 import sde
@@ -46,6 +46,8 @@ def _draw(check: Check, ax: Axes) -> None:
     scale = "log" if _far_apart(drawable(measured), drawable(bound)) else "linear"
     if ax.get_yscale() != scale:
         ax.set_yscale(scale)
+    if ax.get_xscale() != (across := "log" if _log_spaced(at) else "linear"):
+        ax.set_xscale(across)
     for label, values, _, style, marker in sides:
         ax.plot(at, drawable(values), label=label, marker=marker if len(at) <= _FEW_POINTS else "", ms=4, **style)
         _draw_infinite(ax, at, values, label, style)
@@ -60,12 +62,18 @@ def _draw(check: Check, ax: Axes) -> None:
         _draw_bars(ax, simulated["at"], drawable(simulated["values"]), drawable(simulated["error"]), "black")
     _style.label_ticks(ax.xaxis)
     _style.label_ticks(ax.yaxis)
-    if check.axis == "step" or len(at) == 1:
-        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=check.axis == "step"))
+    if len(at) == 1:
+        ax.xaxis.set_major_locator(FixedLocator(check.at))
+    elif across == "linear" and (at % 1 == 0).all():
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
     ax.set_xlabel({"time": "time t", "step": "step k"}.get(check.axis, check.axis), parse_math=False)
     ax.set_ylabel(_wording.measured_side(check.statement), parse_math=False)
     _style.set_title(ax, f"{check.claim} on {check.scenario}")
     ax.legend(frameon=False, loc="upper left", ncols=3, columnspacing=1.2, borderaxespad=0.2)
+
+
+def _log_spaced(at: NDArray[np.float64]) -> bool:
+    return bool(at.min() > 0 and at.max() > 4 * np.median(at) > 12 * at.min())
 
 
 def _far_apart(measured: NDArray[np.float64], bound: NDArray[np.float64]) -> bool:

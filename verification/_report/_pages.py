@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
+import verification
 from verification import _wording
 from verification._report._mathml import typeset
 
@@ -57,6 +58,12 @@ def _closest_call(check: Check) -> dict[str, float]:
     return check.sides(max(range(len(check.at)), key=badness))
 
 
+def _title(check: Check) -> str:
+    """A catalogued claim in words. A user's claim may have the same name, but not the same source."""
+    claim = verification.catalogue().get(check.claim)
+    return claim.title if claim and claim.source == check.source else ""
+
+
 def _findings(checks: list[Check]) -> list[list[int]]:
     """The audit's checks by position, each counterexample followed by its corrections."""
     groups: list[list[int]] = []
@@ -90,6 +97,7 @@ def _environment() -> jinja2.Environment:
         "quote": shlex.quote,
         "typeset": typeset,
         "closest_call": _closest_call,
+        "in_words": _title,
         "findings": _findings,
         "source": _source,
         "percent": lambda ratio: f"{100 * min(ratio, 1):.1f}" if ratio and ratio > 0 else "0",

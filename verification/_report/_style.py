@@ -43,7 +43,8 @@ class PlainNumbers(Formatter):
         return self.format_ticks([x])[0]
 
     def format_ticks(self, values: list[float]) -> list[str]:
-        sizes = [abs(value) for value in values if value]
+        low, high = self.axis.get_view_interval() if self.axis else (-math.inf, math.inf)
+        sizes = [abs(value) for value in values if value and low <= value <= high]
         plain = all(1e-3 <= size < 1e5 for size in sizes)
         return [_label(value, plain) for value in values]
 
