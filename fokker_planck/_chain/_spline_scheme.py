@@ -170,7 +170,7 @@ class SplineScheme:
     def _mismatch(self, values: Array, shifted_values: Array, plain: Transfer, shifted: Transfer, k: int) -> float:
         sizes, noise = self.dynamics.sizes[k], self.dynamics.noise[k]
         one, other = step(values, plain, sizes, noise)[0], step(shifted_values, shifted, sizes, noise)[0]
-        return float(np.max(abs(one - other).sum(axis=1) / sizes_of(one, self.least_gap))) / 4
+        return float(np.max(abs(one - other).sum(axis=1) / sizes_of(one, self.least_gap))) / 12
 
     def _transfer(self, particles: Particles, lattice: Lattice, k: int, end: int) -> Transfer:
         sizes, noise = self.dynamics.sizes[k:end], self.dynamics.noise[k:end]
