@@ -52,7 +52,8 @@ def decay_rates(process: sde.Diffusion, count: int = 5, *, rtol: float = 1e-4) -
 def _of_linear_drift(matrix: Array, count: int, rtol: float) -> DecayRates:
     """All sums of eigenvalues of -matrix, with repetition."""
     basic, vectors = np.linalg.eig(-matrix)
-    queue, found = [(0.0, 0.0, 0, 0)], []
+    queue = [(0.0, 0.0, 0, 0)]
+    found: list[tuple[float, float, int]] = []
     while len(found) < count:
         rate, turn, terms, first = heapq.heappop(queue)
         found.append((rate, abs(turn), terms))

@@ -81,7 +81,8 @@ def far_field(law: Law, times: Array, points: Array) -> FarField:
 
 
 def _gaussian(covariance: Array, points: Array) -> FarField:
-    usable = np.isfinite(covariance).all(axis=(1, 2)) & (np.diagonal(covariance, 0, 1, 2) > 0).all(axis=1)
+    variances = np.diagonal(covariance, 0, 1, 2)
+    usable = (variances.min(axis=1) > 0) & np.isfinite(covariance.sum(axis=(1, 2)))
     covariance = np.where(usable[:, None, None], covariance, np.eye(len(points)))
     precision = np.einsum("ap,tab,bp->tp", points, np.linalg.pinv(covariance, 0), points) / (points**2).sum(axis=0)
     precision[~usable], covariance[~usable] = np.nan, np.nan

@@ -8,14 +8,12 @@ from functools import lru_cache
 
 import numpy as np
 import sympy as sp
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 import sde
-from fokker_planck._axis import Array, mesh
+from fokker_planck._axis import Array, Flags, mesh
 from fokker_planck._far_field import FAR, Law, directions, far_field, on_probes, probes, stiffness
 from fokker_planck._stationary import Stationary
-
-Flags = NDArray[np.bool_]
 
 _NEARER = (200.0, 10.0)  # radii for what overflows far away, and for Python functions; they raise doubt, no more
 _ROUND_OFF = 1e-13
@@ -163,7 +161,7 @@ def _renyi(p: Law, q: Law, times: Array, dimension: int, order: float) -> tuple[
             by_ray = (beyond & (sure | (theirs.sure & (ratio > 1e6)))).reshape(
                 len(times), directions(dimension).shape[1], -1
             )
-            infinite = by_ray.all(axis=2).any(axis=1)
+            infinite = np.asarray(np.any(np.all(by_ray, axis=2), axis=1))
         doubtful |= (excess > -slack).any(axis=1)
         unknown = unknown & np.isnan(ratio) & (times > 0)[:, None]
         if not unknown.any():
@@ -187,9 +185,10 @@ def _kl(p: Law, q: Law, dimension: int) -> tuple[bool, bool]:
     """KL is about the mean of -log q. It is infinite only if p has a power tail, or q one like exp(-exp(x^2))."""
     if isinstance(p, Stationary) and _is_formula(p):
         points = probes(dimension, FAR)
-        power = far_field(p, np.ones(1), points).precision[0] * (points**2).sum(axis=0)  # p falls like r^-power
+        tail = far_field(p, np.ones(1), points)
+        power = tail.precision[0] * (points**2).sum(axis=0)  # p falls like r^-power
         light = not isinstance(q, Stationary) and bool(np.all(power <= dimension + 2 + 1e-9))
-        return light and far_field(p, np.ones(1), points).sure.all(), bool(np.any(power <= dimension + 12))
+        return light and bool(tail.sure.all()), bool(np.any(power <= dimension + 12))
     return False, _outgrows_gaussian(q) and not _outgrows_gaussian(p)
 
 

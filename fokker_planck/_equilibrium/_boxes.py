@@ -7,12 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 import sde
-from fokker_planck._axis import Array, Indices
+from fokker_planck._axis import Array, Flags, Indices
 
-Flags = NDArray[np.bool_]
 Domain = Sequence[tuple[float, float]] | None
 
 DEPTH = 42.0  # mass below exp(-DEPTH) of the whole is left out
@@ -172,7 +170,9 @@ def where_drift_vanishes(drift: Sequence[sde.Field], beta: float, domain: Domain
         low, high = np.array([ranges(component, boxes, sampled) for component in drift]).swapaxes(0, 1)
         defined = np.isfinite([component(*boxes.samples) for component in drift]).any(axis=2)
         work = beta * np.maximum(high, -low) * boxes.widths.T
-        return ((low <= 0) & (high >= 0) & defined).all(axis=0), (work < 4).all(axis=0)
+        # Far away a drift can be tiny without vanishing, and only smaller boxes tell the two apart.
+        allowed = 4 / (1 + abs(boxes.centres).max(axis=1) / 10)
+        return ((low <= 0) & (high >= 0) & defined).all(axis=0), (work < allowed).all(axis=0)
 
     with np.errstate(all="ignore"):
         return _subdivide(drift, domain, NEAR, judge)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
 from itertools import pairwise
@@ -118,8 +119,8 @@ class Mesher:
 
     def _edges(self, axis: int, box: Array, level: int) -> Array:
         dimension, (low, high) = self._process.dimension, box[axis]
-        formulas = [field for field in self._process.drift if field.is_formula]
-        spots = [(f.low, f.high, 3 * f.width) for f in narrow_features(formulas, box, (0.0, 0.0)) if f.axis == axis]
+        drift = self._process.drift
+        spots = [(f.low, f.high, 3 * f.width) for f in narrow_features(drift, box, (0.0, 0.0)) if f.axis == axis]
         zeros = self._zeros
         if len(zeros):
             # The width of the law at a zero, from the largest slope of the drift across its box.
@@ -132,7 +133,7 @@ class Mesher:
         while marks[-1] < high and len(marks) < 20_000:
             distance = np.maximum(np.maximum(first - marks[-1], marks[-1] - last), 0)
             marks.append(marks[-1] + np.maximum(sizes, 0.7 * distance).min() / 4)
-        breaks = np.union1d([low, high], _kinks_across(formulas, axis, box))
+        breaks = np.union1d([low, high], _kinks_across(drift, axis, box))
         position = np.interp(breaks, marks, np.arange(len(marks)) / 4) * _GROWTH[dimension] ** level
         pieces = [
             np.linspace(a, b, max(int(np.ceil(b - a - 0.2)), 1) + 1)[1:-1] / _GROWTH[dimension] ** level
@@ -169,17 +170,17 @@ def _line(edges: Array, degree: int, periodic: bool, walled: bool) -> tuple[Axis
     owner = (degree * np.arange(count)[:, None] + np.arange(degree + 1)).ravel() % size
     value = sparse.csr_array((np.ones(len(owner)), (np.arange(len(owner)), owner)))
     shared = np.append(edges[:-1, None] + half * (1 + nodes[:-1]), edges[-1])[:size]
-    rim = (0.0, 0.0) if walled else (0.02 * np.ptp(edges),) * 2
-    axis = Axis(shared, value.T @ (half * weights).ravel(), edges, degree + 1, periodic, rim)
+    rim = (0.0, 0.0) if walled else (0.05 * np.ptp(edges),) * 2
+    axis = Axis(shared, value.T @ (half * weights).ravel(), edges, degree + 1, periodic=periodic, rim=rim)
     # An element sees a kink at its end from its own side.
     inset = np.maximum(1e-12, 8 * np.spacing(abs(edges).max()) / half)
     points = (edges[:-1, None] + half * (1 + nodes * (1 - inset * (abs(nodes) == 1)))).ravel()
     return axis, points, (half * weights).ravel(), value, sparse.kron(sparse.diags_array(1 / half[:, 0]), slope) @ value
 
 
-def _kinks_across(fields: list[sde.Field], axis: int, box: Array) -> Array:
+def _kinks_across(fields: Sequence[sde.Field], axis: int, box: Array) -> Array:
     """Where the kinks that depend on this coordinate alone cross its axis."""
-    x, found = np.linspace(*box[axis], 4002)[1:-1], [np.empty(0)]
+    x, found = np.linspace(box[axis, 0], box[axis, 1], 4002)[1:-1], [np.empty(0)]
     for kink in (kink for field in fields for kink in field.kinks()):
         if all(kink.derivative(other).is_zero for other in range(len(box)) if other != axis):
 

@@ -67,13 +67,13 @@ class Gibbs:
             return logs, values
 
         dimension, hull = self._energy.dimension, boxes.hull
-        features = narrow_features([field for field in fields if field.is_formula], hull, (0.0, 0.0))
+        features = narrow_features(fields, hull, (0.0, 0.0))
         edges = []
         for axis in range(dimension):
             # A heavy tail needs a panel for each of its scales.
             scales = np.log2(np.ptp(hull[axis]) / boxes.widths[:, axis].min())
             ends = boxes.edges(axis, _PANELS[dimension] + int(max(scales - 10, 0)))
-            near = [x for feature in features for x in feature.points(axis)[::4]]
+            near = [x for feature in features for x in feature.points(axis)[:: 2 * dimension - 1]]
             edges.append(np.union1d(ends, np.clip(near, *hull[axis])))
         tolerance = max(min(self._rtol / 200, _LOOSEST[dimension]), self._noise)
         kinks = [kink for field in fields for kink in field.kinks()]

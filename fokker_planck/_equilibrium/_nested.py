@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import sde
-from fokker_planck._axis import Array, Indices
+from fokker_planck._axis import Array, Flags, Indices
 from fokker_planck._equilibrium._boxes import DEPTH
 from fokker_planck._quadrature import find_roots
 
@@ -90,7 +90,7 @@ def _by_line(owner: Indices, amounts: Array, count: int) -> Array:
     return np.stack([np.bincount(owner, column, count) for column in amounts.T], axis=1)
 
 
-def _may_hide_a_peak(logs: Array) -> Array:
+def _may_hide_a_peak(logs: Array) -> Flags:
     """Whether the log density bends so sharply at its largest node that a peak could lie beside it."""
     around = np.clip(logs.argmax(axis=1), 1, _DEGREE - 1)[:, None] + np.arange(-1, 2)
     near = np.maximum(np.take_along_axis(logs, around, axis=1), -1e300)

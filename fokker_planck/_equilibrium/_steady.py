@@ -22,7 +22,7 @@ MODEL = Geometric(gain=10.0, safety=4.0)
 class Steady:
     def __init__(self, process: sde.Diffusion, rtol: float) -> None:
         self._process, self._rtol = process, rtol
-        self._mesher = Mesher(process, DEPTH if process.dimension == 1 else 8 - np.log(min(rtol, 1e-3)))
+        self._mesher = Mesher(process, DEPTH if process.dimension == 1 else 12 - np.log(min(rtol, 1e-3)))
         self.exact_tails = process.dimension == 1 and process.boundary != "periodic"
         self._snapshots: dict[int, Snapshot] = {}
         self._logs: dict[int, Array] = {}  # on a line, by the number of nodes

@@ -58,6 +58,13 @@ MEANS = {
     "a drift with a jump": (diffusion(["-sign(x - 0.3)"], 2), "(x - 0.3)^2", 0.5),
     # A rotation along the level sets of the potential leaves its Gibbs law alone.
     "a vortex": (diffusion(["-x^3 - y", "-y + x^3"], 1, "xy"), "x^2 + y^2", QUARTIC + 1),
+    # Around a limit cycle the mean of r^2 is steady, so E r^2 (1 - r^2) = -2/beta.
+    "a limit cycle": (
+        diffusion(["x - 3*y - x*(x^2 + y^2)", "y + 3*x - y*(x^2 + y^2)"], 10, "xy"),
+        "(x^2 + y^2)*(1 - x^2 - y^2)",
+        -0.2,
+    ),
+    "large terms that cancel": (langevin("x^2 + y^2 + 1.99*x*y + abs(x + y)/1e12", 1, "xy"), "x^2", 2 / (4 - 1.99**2)),
 }
 
 

@@ -4,7 +4,6 @@ import math
 import numpy as np
 import pytest
 
-import sde
 import verification
 from verification._audit import _findings, _witnesses
 
@@ -89,13 +88,7 @@ def test_the_orthogonal_points_by_simulation():
     )
 
 
-def test_the_trap_by_simulation():
-    objective = sde.Objective("w^2/2 - 100*max(w - 5, 0) - 8*z*w")
-    data, options = sde.Dataset([[0.0], [1.0]], [9999, 1]), {"beta": 2, "step_sizes": np.ones(10_000)}
-    trapped = [
-        np.mean(
-            sde.simulate(sde.SGLD(objective, d, initial=sde.Gaussian(0, 0), **options), [10_000], paths=2000).states > 5
-        )
-        for d in (data, data.replace(1, [0.0]))
-    ]
-    assert 2 * (trapped[0] - trapped[1]) == pytest.approx(_witnesses.trap_stability()[0].measured[0], abs=0.07)
+def test_the_closed_form_of_the_trap_agrees_with_the_chain_on_a_line(results):
+    (check,) = [check for check in results.checks if check.claim == "thm8.stability.printed"]
+    without, with_it = _witnesses._trapped(np.arange(2.0))
+    assert abs(check.measured[-1] - 2 * (with_it - without)) <= check.error[-1] + 1e-9

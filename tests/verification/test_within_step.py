@@ -49,7 +49,7 @@ def test_the_drift_gap_of_a_second_step_against_its_gaussian_mixture():
 
 def test_a_coordinate_that_the_data_do_not_touch_leaves_the_drift_gap_alone():
     line, plane = (
-        measure(scenario(f, variables=names, steps=2), "drift_gap")
+        measure(scenario(f, variables=names, steps=2, sigma0=0.0), "drift_gap")
         for f, names in [("sin(w - z)", "w"), ("sin(w - z) + v^2/2", "wv")]
     )
     assert np.all(abs(line[0] - plane[0]) <= line[1] + plane[1])
@@ -89,5 +89,7 @@ def test_the_claims_on_a_rough_or_non_convex_chain(objective, decay, sigma0):
 
 def test_theorem_9_fails_with_beta_in_place_of_beta_prime(monkeypatch):
     original = verification.Quantities.__getitem__
-    monkeypatch.setattr(verification.Quantities, "__getitem__", lambda q, text: original(q, text.partition("*")[0]))
+    monkeypatch.setattr(
+        verification.Quantities, "__getitem__", lambda q, text: original(q, text.removesuffix("*(1 - eta*lambda/2)"))
+    )
     assert verification.verify(scenario("sin(w - z)", weight_decay=1.5), "thm9").checks[0].verdict == "violated"

@@ -49,10 +49,6 @@ _TWO_PHASES = "Theorem 7 with Lemma 1 up to k0, and the corrected (17) with the 
 _EVERY_STEP = (
     "Require every step after k0 to be small, not step k0 alone. For step sizes that never grow, nothing changes."
 )
-_TRAP = (
-    "U′(y) is y below 5 and y − 100 above, so a unit step either resets y to 0 or traps it at 100. With β = 2 and "
-    "n = 10⁴, a vanishing first step (k0 = 1) is followed by 10⁴ unit steps. "
-)
 _PRIOR = "Without weight decay the prior's variance must grow by 2t/β, not t/β, to solve (59)."
 _LEMMA_3 = (
     "along (54), Young's inequality and the logarithmic Sobolev inequality of the moving prior bound the rate of "
@@ -78,7 +74,8 @@ FINDINGS = [
         _PAC_BAYES,
         witness.rare_set,
         "The posterior is the prior given a set of mass exp(−K). The loss is √K·z on that set and 0 elsewhere, for a "
-        "fair sign z, which meets (8) with s = 1. Take n = KL = M = K and δ = 2^−(K+1): the error √K has probability 2δ.",
+        "fair sign z, which meets (8) with s = 1. Take n = KL = M = K and δ = 2^−(K+1): "
+        "the error √K has probability 2δ.",
     ),
     Finding(
         "eq17.printed",
@@ -93,7 +90,7 @@ FINDINGS = [
         "eq38.printed",
         "eq40",
         "overshoot",
-        "The two drifts are conditional means under different laws, so the shared part of the gradient does not cancel. "
+        "The two drifts are conditional means under different laws, so the shared gradient does not cancel. "
         "The bound is true of the whole step, which is all that (39) needs.",
         _AFFINITY,
     ),
@@ -109,7 +106,8 @@ FINDINGS = [
         _SLOW_PROOF,
         witness.orthogonal_points,
         "One example is drawn from K equally likely points e_j/√2 with mean m. The objective is −z·w, β = L = C = 1, "
-        "and there is one step of size η = 0.01 from 0. The loss is −sign(w·(z − m) − η(K − 2)/(4K)). It fails from K = 5 on.",
+        "and there is one step of size η = 0.01 from 0. The loss is −sign(w·(z − m) − η(K − 2)/(4K)). "
+        "It fails from K = 5 on.",
     ),
     Finding(
         "lemma4.printed",
@@ -127,7 +125,7 @@ FINDINGS = [
         "This refutes the argument; no violation is known for two chains from one start.",
         _DRIFT_GAP,
         witness.separated_laws,
-        "β = L = 1 and η = ln 2. Before the step the laws are point masses at 0 and at 4 ln 2. The shared examples have "
+        "β = L = 1 and η = ln 2. Before the step the laws are point masses at 0 and at 4 ln 2. Shared examples have "
         "no gradient, and the replaced example and its replacement move the two masses towards each other.",
         closed_form=False,
     ),
@@ -139,25 +137,11 @@ FINDINGS = [
         _EVERY_STEP,
         _TWO_PHASES,
         witness.trap_error,
-        _TRAP
-        + "Each of 10⁵ equally likely points j has a coordinate: f = Σ U(w_i) − 8w_j, and the loss is −sign(w_j − 5).",
+        "U′(y) is y below 5 and y − 100 above, so a unit step either resets y to 0 or traps it at 100. With β = 2 and "
+        "n = 10⁴, a vanishing first step (k0 = 1) is followed by 10⁴ unit steps. Each of 10⁵ equally likely points j "
+        "has a coordinate: f = Σ U(w_i) − 8w_j, and the loss is −sign(w_j − 5).",
     ),
-    Finding(
-        Claim(
-            "thm8.stability.printed",
-            "stability <= 2 * k0 / n + L * C * sqrt(beta * time_after(k0)) / n",
-            process="sgld",
-            where={"k0": "1"},
-            source="The stability from which Theorem 8, (53), is derived",
-            status="false",
-        ),
-        "thm8",
-        "trap-on-a-line",
-        _EVERY_STEP,
-        _TWO_PHASES,
-        witness.trap_stability,
-        _TRAP + "In one dimension f = U(w) − 8zw, one z is 1 and the rest are 0, and the loss is sign(w − 5).",
-    ),
+    Finding("thm8.stability.printed", "thm8", "trap-on-a-line", _EVERY_STEP, _TWO_PHASES),
     Finding("eq60.printed", "eq60", "pure-noise", _PRIOR, "variances add.", corrected_verdict="tight"),
     Finding("lemma3.printed", "lemma3", "pure-noise", _PRIOR, _LEMMA_3),
     Finding("eq64.printed", "lemma3", "constant-gradient", "Drop the factor τ before the time integral.", _LEMMA_3),
@@ -185,8 +169,8 @@ FINDINGS = [
         "which may be no more than a slip of notation.",
         "the pointwise bound, data processing, the chain rule, and the divergence between two Gaussians.",
         witness.peeking_estimate,
-        "One fair sign z, the loss (1 − z tanh w)/2, and one step of size 4 with noise 0.4 from 0. As printed, π_1 is the "
-        "posterior given W_1; corrected, it is 1/2.",
+        "One fair sign z, the loss (1 − z tanh w)/2, and one step of size 4 with noise 0.4 from 0. "
+        "As printed, π_1 is the posterior given W_1; corrected, it is 1/2.",
         closed_form=False,
     ),
     Finding(
@@ -195,7 +179,8 @@ FINDINGS = [
         ),
         "eq40",
         "outlying-pair",
-        "The lemma is true as stated: its L must range over all pairs of examples. The slow rate (40) still applies here.",
+        "The lemma is true as stated: its L must range over all pairs of examples. "
+        "The slow rate (40) still applies here.",
         _AFFINITY,
         closed_form=False,
     ),

@@ -80,20 +80,8 @@ def _trapped(copies: Array) -> Array:
     return -np.expm1(_N * np.log1p(-each_step))
 
 
-def _trap_sides(measured: float, lipschitz: float) -> tuple[Sides, Sides]:
-    # As printed, k0 = 1 is allowed. Corrected, no unit step is small enough, so k0 is the last step.
-    printed = 2 / _N + lipschitz * math.sqrt(2 * _N) / _N
-    return Sides("step", [_N + 1], [measured], printed), Sides("step", [_N + 1], [measured], 2 * (_N + 1) / _N)
-
-
-def trap_stability() -> tuple[Sides, Sides]:
-    """Theorem 8 with large later steps, for stability: one coordinate, which one example pushes into a trap."""
-    without, with_it = _trapped(np.arange(2.0))
-    return _trap_sides(2 * (with_it - without), 8.0)
-
-
 def trap_error() -> tuple[Sides, Sides]:
-    """The same for the expected error: 1e5 equally likely points, each with a coordinate of its own."""
+    """Theorem 8 with large later steps: 1e5 equally likely points, each pushing its own coordinate into a trap."""
     chance = 1e-5
     copies = np.arange(25.0)  # the binomial mass beyond is below 1e-49
 
@@ -101,7 +89,10 @@ def trap_error() -> tuple[Sides, Sides]:
         return np.array([math.comb(trials, c) * chance**c * (1 - chance) ** (trials - c) for c in range(len(copies))])
 
     seen, fresh = binomial(_N - 1) @ _trapped(copies + 1), binomial(_N) @ _trapped(copies)
-    return _trap_sides(2 * (seen - fresh), 8 * math.sqrt(2))
+    # As printed, k0 = 1 is allowed. Corrected, no unit step is small enough, so k0 is the last step.
+    printed, corrected = 2 / _N + 8 * math.sqrt(2) * math.sqrt(2 * _N) / _N, 2 * (_N + 1) / _N
+    error = 2 * (seen - fresh)
+    return Sides("step", [_N + 1], error, printed), Sides("step", [_N + 1], error, corrected)
 
 
 def _normal_mean(function: Callable[[Array], Array]) -> tuple[float, float]:

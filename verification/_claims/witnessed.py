@@ -1,4 +1,4 @@
-"""False statements that only the audit needs: those that no scenario can express, and two side remarks."""
+"""False statements that only the audit needs: those that no scenario can express, and some steps of proofs."""
 
 from functools import partial
 
@@ -24,6 +24,14 @@ CLAIMS = [
         "Lemma 4 with the constant 4√2, from arbitrary laws before the step",
         "drift_gap <= 4 * sqrt(2) * L^2 / (n - 1)^2",
         witness_only=True,
+    ),
+    chain(
+        "thm8.stability.printed",
+        "proof of Theorem 8",
+        "The stability from which (53) is derived",
+        "stability <= 2 * k0 / n + L * C * sqrt(beta * time_after(k0)) / n",
+        ["batch_size == 1", "initial(eta) <= log(2) / (beta * L^2)"],
+        where={"k0": "1"},
     ),
     Claim(
         "slides.sgld.printed",

@@ -12,7 +12,7 @@ import sde
 from verification._quantities import Estimate, NotApplicable, Quantities
 from verification._within_step._mixture import Array
 
-_MOST_COMPONENTS = {1: 2e7, 2: 1e6}  # over all checkpoints
+_MOST_COMPONENTS = {1: 2e7, 2: 1.5e5}  # over all checkpoints
 _LEVELS = 6
 
 
@@ -46,7 +46,7 @@ def grid_points(axes: list[Array]) -> Array:
 
 def _kinks(chain: sde.SGLD, box: Array) -> Array:
     """In one dimension, where a gradient jumps or bends."""
-    x = np.linspace(*box[0], 2001)
+    x = np.linspace(box[0, 0], box[0, 1], 2001)
     kinks = chain.objective.average(chain.data.points, np.arange(1, len(chain.data.points) + 1)).kinks()
     if not kinks:
         return np.empty(0)
@@ -75,7 +75,7 @@ def clouds(q: Quantities, chains: list[sde.SGLD], level: int, copies: int) -> li
         )
     axes, weights = [], np.ones(1)
     for ends, count in zip(box, counts, strict=True):
-        edges = np.union1d(np.linspace(*ends, count + 1), kinks)
+        edges = np.union1d(np.linspace(ends[0], ends[1], count + 1), kinks)
         half = np.diff(edges)[:, None] / 2
         axes.append((edges[:-1, None] + half * (1 + nodes)).ravel())
         weights = np.outer(weights, half * shares).ravel()

@@ -23,8 +23,8 @@ def _gradients(chain: sde.SGLD, examples: Array, points: Array) -> Array:
 def _mixture(masses: Array, shares: Array, centres: Array, drifts: Array, variance: float) -> Mixture:
     """One component for each share and each node with mass; `centres` and `drifts` are [share, node, coordinate]."""
     kept, dimension = masses > _NEGLIGIBLE, centres.shape[-1]
-    flat = (part[:, kept].reshape(-1, dimension) for part in (centres, drifts))
-    return Mixture(np.outer(shares, masses[kept]).ravel(), *flat, variance)
+    centres, drifts = (part[:, kept].reshape(-1, dimension) for part in (centres, drifts))
+    return Mixture(np.outer(shares, masses[kept]).ravel(), centres, drifts, variance)
 
 
 def _at_checkpoints(q: Quantities) -> tuple[list[sde.SGLD], Array, Array]:
