@@ -1,3 +1,5 @@
+from ._common_grid import CommonGrid as CommonGrid
+from ._common_grid import common_grid as common_grid
 from ._decay import DecayRates as DecayRates
 from ._decay import decay_rates as decay_rates
 from ._law import Law as Law
