@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-import importlib.util
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 import sde
+from verification import _information, _trajectories, _within_step  # noqa: F401  (they add their words)
 from verification._claim import Claim
 from verification._hypotheses import broken
 from verification._quantities import CONDITIONS, Estimate, NotApplicable, Notes, Quantities, Workspace, validate
 from verification._results import Check
 from verification._sides import Sides, place
 from verification._verdict import judge, largest_ratio
-
-# Importing these adds their words to the vocabulary.
-for _package in ("_information", "_trajectories", "_within_step"):
-    if importlib.util.find_spec(f"verification.{_package}"):
-        importlib.import_module(f"verification.{_package}")
 
 FINEST_RTOL = 1e-9
 EVERY_STEP_LIMIT = 5000
@@ -83,7 +78,8 @@ class Examination:
             name: "stated" if constant.status == "contradicted" else constant.status
             for name, constant in notes.constants.items()
         }
-        check.details = notes.details | ({"where": dict(claim.where)} if claim.where else {})
+        check.details = notes.details | ({"title": claim.title} if claim.title else {})
+        check.details |= {"where": dict(claim.where)} if claim.where else {}
         return Check(**check.to_dict())
 
     def _checkpoints(self) -> Any:
@@ -121,8 +117,6 @@ class Examination:
     def _sides(self, q: Quantities) -> Sides:
         # The bound comes first because it names the constants, and an infinite one ends the matter at once.
         bound = self._side(q, self.bound, "bound")
-        if q.notes.upper_bound:
-            raise NotApplicable("the bound needs a grid, and the scenario has too many dimensions for one")
         measured = self._side(q, self.measured, "measured side")
         scale = self._scale(q, measured, bound) if self.relation == "==" else None
         error = measured.error + bound.error
@@ -169,9 +163,16 @@ class Examination:
                 survives &= all(careful[name].error <= 1e-4 * abs(careful[name].value) for name in [*q.notes.constants])
         return None if survives else f"the bound is exceeded, but {', '.join(unproved)} could not be proved"
 
+    def _proved_by_path_laws(self, q: Quantities) -> bool:
+        """Whether the claim holds wherever between 0 and its path-law bound each divergence lies."""
+        careful = q.but(cautious=True, known={sde.Name(name): q[name] for name in q.notes.constants})
+        measured, bound = (self._side(careful, side, "side") for side in (self.measured, self.bound))
+        met = not any(broken(careful, hypothesis) for hypothesis in self.hypotheses.values())
+        return met and self.relation != "==" and bool(np.all(measured.high <= bound.low))
+
     def _record(self, check: Check, q: Quantities, sides: Sides) -> None:
         measured, bound, verdict = sides
-        if q.notes.upper_bound and verdict != "holds":
+        if q.notes.upper_bound and not (verdict == "holds" and self._proved_by_path_laws(q)):
             raise NotApplicable("it needs a grid in this many dimensions: the path-law divergence does not prove it")
         reasons = [sides.explanation(q, identity=self.relation == "==")]
         if verdict == "violated" and (doubt := self._doubt(q, sides)):

@@ -142,7 +142,7 @@ def test_failure_probability_covers_the_truth_by_every_method(quadratic, points,
         ("rate(kl(S, gibbs(S))) == -fisher(S, gibbs(S)) / beta", "tight"),
         ("rate(kl(S, gibbs(S))) + fisher(S, gibbs(S)) / beta == 0", "tight"),
         ("expect(S, w) == t", "violated"),
-        ("chi_square(prior, S) <= 1e6", "holds"),
+        ("renyi(prior, S, 1.5) <= 1e6", "holds"),
         ("renyi(prior, S, 4) <= 1e6", "violated"),
         ("0 <= C", "not_applicable"),
         ("0 <= sqrt(1 - t)", "not_applicable"),
@@ -166,7 +166,7 @@ def test_a_failed_hypothesis_names_the_step(quadratic):
 
 
 def test_a_one_step_inequality_is_checked_at_every_step(quadratic):
-    scenario = quadratic(time=None, steps=200, step_size=0.1, checkpoints=None)
+    scenario = quadratic(time=None, steps=200, step_size=0.1, checkpoints=40)
     result = check(scenario, "rate(expect(S, w)) <= 0.49", process="sgld")
     assert result.verdict == "violated"
     assert "at step 1 " in result.reason

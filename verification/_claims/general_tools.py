@@ -36,7 +36,7 @@ CLAIMS = [
     paper(
         "eq17.printed",
         "(17)",
-        "The same with the constant 2, for a loss of either sign",
+        "Stability is at most 2C√H, for a loss of either sign",
         "stability <= 2 * C * sqrt(squared_hellinger(S, S'))",
     ),
     paper(

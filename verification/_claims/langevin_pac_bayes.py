@@ -23,7 +23,7 @@ def _proposition(number: int, divergence: str, probability: str, assume: list[st
         paper(
             f"{name}.kl.sharp",
             f"{place}, {divergence}, with the best constant",
-            "Two thirds of the gradient energy is enough",
+            "The divergence from the prior is at most two thirds of the gradient energy",
             "kl(S, prior) <= 2 * B / 3",
             assume,
             where=ENERGY,

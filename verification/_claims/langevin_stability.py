@@ -73,7 +73,7 @@ CLAIMS = [
     paper(
         "eq114",
         "Lemma 5, (114)",
-        "The differential form of that bound",
+        "The rate at which ln ∫u⁴/v³ grows",
         "rate(3 * renyi(single, single', 4)) <= 3 * beta * L^2",
         sharp_ratio=1,
     ),

@@ -35,7 +35,7 @@ CLAIMS = [
     _restated(
         "li_luo_qiao.minibatch",
         f"{LI}, Theorem 11",
-        "The same for minibatches and small steps",
+        "Generalization by the gradient norms, for minibatches and small steps",
         "gen_error <= 4.06 * R * sqrt(beta * G) / n",
         ["no batch repeats an example", "batch_size <= n / 2", "lambda == 0", "eta <= 1 / (100 * beta * lipschitz^2)"],
         where=GRADIENTS,
@@ -52,7 +52,7 @@ CLAIMS = [
     _restated(
         "li_luo_qiao.langevin",
         f"{LI}, Theorem 15",
-        "So does the generalization error",
+        "For a bounded objective the generalization error stops growing",
         "gen_error <= 2 * R * lipschitz * sqrt(beta * (1 - exp(-rho * t)) / rho) / n",
         BOUNDED,
         process="langevin",
@@ -70,7 +70,7 @@ CLAIMS = [
     _restated(
         "bok_su_altschuler.renyi",
         BOK,
-        "The same at order 4",
+        "The Rényi divergence of order 4 under μ-Gaussian privacy",
         "renyi(S, S', 4) <= 2 * mu^2",
         CONTRACTING,
         where=PRIVACY,
@@ -79,7 +79,7 @@ CLAIMS = [
     _restated(
         "bok_su_altschuler.gen",
         f"{BOK}, with Theorem 3 of Mou et al.",
-        "The generalization error that this privacy implies",
+        "The generalization error that μ-Gaussian privacy implies",
         "abs(gen_error) <= (loss_max - loss_min) * erf(mu / sqrt(8))",
         CONTRACTING,
         where=PRIVACY,

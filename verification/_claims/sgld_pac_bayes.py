@@ -36,7 +36,7 @@ CLAIMS = [
     _chain(
         "eq60.printed",
         "(60)",
-        "Without weight decay it grows by half as much",
+        "Without weight decay the prior's variance grows by η/β a step",
         "v == previous(v) + eta / beta",
         ["lambda == 0"],
         where=VARIANCE,
@@ -52,7 +52,7 @@ CLAIMS = [
     _chain(
         "lemma3.sharp",
         "Lemma 3, (61), with a better constant",
-        "The same with 1/3 in place of 1/2",
+        "One step of the divergence from the moving prior, with 1/3 in place of 1/2",
         RECURSION.format(gain="tau / 3"),
         where=DIVERGENCE,
         sharp_ratio=1,
@@ -60,7 +60,7 @@ CLAIMS = [
     _chain(
         "lemma3.printed",
         "Lemma 3, (61)",
-        "The same with the prior of (60) as printed",
+        "One step of the divergence from the prior of (60) as printed",
         RECURSION.format(gain="tau / 2"),
         ["lambda == 0"],
         where=PRINTED,
@@ -68,7 +68,7 @@ CLAIMS = [
     _chain(
         "eq64.printed",
         "(64)",
-        "The same with a second factor τ",
+        "One step of the divergence from the moving prior, with a second factor τ",
         RECURSION.format(gain="tau^2 / 2"),
         where=DIVERGENCE,
     ),
@@ -77,7 +77,12 @@ CLAIMS = [
         for name, (place, assume) in CASES.items()
         for suffix, remark, title, bound in [
             ("", "", "The divergence from the moving prior is at most the discounted gradient energy", "B"),
-            (".sharp", ", with the best constant proved", "Three eighths of it is enough", "3 * B / 8"),
+            (
+                ".sharp",
+                ", with the best constant proved",
+                "The divergence from the moving prior is at most 3/8 of the gradient energy",
+                "3 * B / 8",
+            ),
         ]
     ],
     _chain(
@@ -99,7 +104,7 @@ CLAIMS = [
     _chain(
         "thm10.printed",
         "Theorem 10, (69)",
-        "The radius with constant 1",
+        "The PAC-Bayes radius of SGLD with constant 1",
         "failure(err, s * sqrt((B + log(k / delta) + log(log(k * max(lipschitz, exp(1))))) / n)) <= delta",
         ["loss_max - loss_min <= 2 * s"],
         where=ENERGY,

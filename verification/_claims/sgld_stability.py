@@ -75,7 +75,7 @@ CLAIMS = [
     chain(
         "eq40.sharp",
         "(40), with the best constant",
-        "The same, attained at n = 1",
+        "The most that one step of any size adds, attained at n = 1",
         "H - previous(H) <= (1 - exp(-beta * L^2 * eta / 16)) / n",
         SINGLE,
         where=HELLINGER,
@@ -84,7 +84,7 @@ CLAIMS = [
     chain(
         "eq40.printed",
         "(40)",
-        "The same without the step size",
+        "A step adds at most βL²/(8n), whatever its size",
         "H - previous(H) <= beta * L^2 / (8 * n)",
         SINGLE,
         where=HELLINGER,
@@ -107,7 +107,7 @@ CLAIMS = [
     chain(
         "thm6.printed",
         "Theorem 6, (41)",
-        "Half that bound, for a loss of either sign",
+        "The generalization error at the slow rate, for a loss of either sign",
         "gen_error <= L * C * sqrt(beta * t / (8 * n))",
         SINGLE,
     ),
@@ -135,7 +135,7 @@ CLAIMS = [
     chain(
         "lemma1.sharp",
         "Lemma 1, (47), with the best constant",
-        "It is at most twice the chance of any such draw",
+        "The L1 distance is at most twice the chance that the replaced example was drawn",
         "2 * total_variation(S, S') <= 2 * (1 - exp(k * log(1 - 1 / n)))",
         SINGLE,
         sharp_ratio=1,
@@ -152,7 +152,7 @@ CLAIMS = [
     chain(
         "thm8.gen",
         "Theorem 8, (53), corrected",
-        "The same bound on the expected generalization error",
+        "The expected generalization error after large steps and then small ones",
         f"abs(gen_error) <= {THEOREM_8}",
         SINGLE,
         where=AFTER_LARGE_STEPS,
@@ -160,7 +160,7 @@ CLAIMS = [
     chain(
         "thm8.printed",
         "Theorem 8, (53)",
-        "The same without C in the first term, and with only step k0 small",
+        "The two-phase bound without C in its first term, and with only step k0 small",
         "gen_error <= 2 * k0 / n + L * C * sqrt(beta * time_after(k0)) / n",
         [*SINGLE, "initial(eta) <= log(2) / (beta * L^2)"],
         where={"k0": "1"},

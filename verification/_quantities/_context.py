@@ -67,6 +67,7 @@ class Quantities:
     differentiate: bool = False
     data: sde.Dataset | None = None  # in place of S, while a claim ranges over data sets
     upper_limit: NDArray[np.float64] | None = None  # t, as a column, inside an integral
+    postponed: list[Any] | None = None  # collects solves in place of making them, so that they can be merged
     known: Mapping[sde.Node, Estimate] = field(default_factory=dict)
 
     @property
@@ -102,10 +103,13 @@ class Quantities:
     def but(self, **changes: Any) -> Quantities:
         return replace(self, **{"known": {}, **changes})
 
+    def situated(self, key: Hashable) -> Hashable:
+        data = None if self.data is None else (self.data.counts.tobytes(), self.data.points.tobytes())
+        return key, self.process, self.at.tobytes(), self.rtol, self.effort, self.differentiate, data
+
     def cached(self, key: Hashable, compute: Callable[[Quantities], Value]) -> Value:
         """`compute(self)`, once for all claims at these checkpoints and this tolerance. Its notes are replayed."""
-        data = None if self.data is None else (self.data.counts.tobytes(), self.data.points.tobytes())
-        key = (key, self.process, self.at.tobytes(), self.rtol, self.effort, self.differentiate, data)
+        key = self.situated(key)
         if key not in self.workspace.cache:
             notes = Notes()
             self.workspace.cache[key] = compute(self.but(notes=notes)), notes

@@ -14,6 +14,7 @@ from verification._quantities._data_sets import MISS_RATE, SOLVES, allows_fracti
 from verification._quantities._estimate import Estimate
 from verification._quantities._expression import compiled
 from verification._quantities._interpolation import interpolated
+from verification._quantities._solves import solve_together
 from verification._quantities._vocabulary import VOCABULARY, quantity
 
 INTERPOLATED_VECTORS = 20_000
@@ -62,6 +63,7 @@ def _failure(q: Quantities, first: sde.Node, second: sde.Node) -> Estimate:
         return Estimate.between(left.value > right.value, left.low > right.high, left.high > right.low)
 
     def each(q: Quantities) -> Estimate:
+        solve_together(q, varying)
         return Estimate.stack([q.leaf(leaf).broadcast(q.at.shape) for leaf in varying])
 
     key = ("failure", varying, q.cautious)

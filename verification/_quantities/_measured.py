@@ -13,6 +13,7 @@ import sde
 from verification._quantities._context import Quantities
 from verification._quantities._estimate import Estimate
 from verification._quantities._laws import law, law_name, weight_function
+from verification._quantities._solves import observe
 from verification._quantities._vocabulary import NotApplicable, quantity
 
 DIVERGENCES = {
@@ -29,17 +30,6 @@ measured = partial(quantity, needs_grid=True, rate="own")
 
 def moves(law: Any) -> bool:
     return isinstance(law, sde.Diffusion | sde.SGLD)
-
-
-def observe(q: Quantities, key: Hashable, laws: Sequence[Any], observables: Callable[[], list[Any]]) -> Estimate:
-    """[observable, checkpoint] from one solve of the first law, which moves, and of the second if there is one."""
-
-    def solve(q: Quantities) -> Estimate:
-        first, second = (*laws, None)[:2]
-        asked = [fp.Rate(observable) for observable in observables()] if q.differentiate else observables()
-        return Estimate.stack([q.estimate(curve) for curve in fp.measure(first, second, q.at, asked, rtol=q.rtol)])
-
-    return q.cached(key, solve)
 
 
 def _between(q: Quantities, first: sde.Node, second: sde.Node, key: Hashable, observable: Callable[..., Any]) -> Any:
