@@ -111,6 +111,16 @@ def test_search_writes_an_instance_that_run_reproduces(cli):
     assert checks()[0]["ratio"] == pytest.approx(checks("found")[0]["ratio"], rel=1e-3)
 
 
+def test_the_tutorial_gives_what_it_shows(cli):
+    page = (STORED.parents[2] / "docs" / "tutorial.md").read_text("utf-8")
+    for kind in ("csv", "toml"):
+        Path(f"doses.{kind}").write_text(page.partition(f"```{kind}\n")[2].partition("```")[0], "utf-8")
+    status, output = cli("run", "doses.toml", "--claim", "my-guess", "--claim", "prop1.hellinger")
+    shown = [line.split()[-4:] for line in page.splitlines() if "█" in line]
+    assert status == 0
+    assert sorted(line.split()[-4:] for line in output.splitlines() if "█" in line) == sorted(shown) != []
+
+
 def test_values_to_vary():
     assert parse_vary(["n=10, 1e6", "dynamics.beta=0.5,min(t, 2)+1"]) == {
         "n": [10, 10**6],

@@ -117,7 +117,7 @@ def test_an_ambiguous_file_is_refused_until_a_key_settles_it(tmp_path, content, 
         ("a,b,c\n1.5,2,3\n", ["x", "y"], r'has 3 \(a, b, c\).*columns = \{ x = "a" \}'),
         ("z,z\n1.5,2\n", ["z"], "2 columns are headed 'z'"),
         ("x,y\n", ["x", "y"], "no numbers"),
-        ("", ["z"], "no numbers"),
+        ("", ["z"], "it is empty"),
         (b"PK\x03\x04\x14\x00\x06\x00\x08\x00\xff", ["z"], "save the table as CSV"),
     ],
 )

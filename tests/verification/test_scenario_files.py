@@ -159,6 +159,7 @@ def test_files_for_the_data_and_the_population(tmp_path, scenario):
         ("beta = 4", 'beta = "2 - t"', r"dynamics\.beta must be finite and positive, but is 0 at t = 2"),
         ("beta = 4", 'beta = "2 + t"', r"dynamics\.weight_decay uses beta, which is not a constant"),
         ("time = 4.0", 'time = "4"', r"dynamics\.time should be a number, not '4': remove the quotes"),
+        ("time = 4.0", "time = 1e308", r"dynamics\.time is over the limit of 1e\+100"),
         ("time = 4.0", "time = 4,0", r"line 14.*\n.*\n.*decimal point"),
         ("time = 4.0", "time = 4.0\ncheckpoints = [5]", r"checkpoints has 5, beyond dynamics\.time"),
         ("steps = 200", "steps = 1e12", r"dynamics\.steps is over the limit of 10,000,000"),

@@ -71,11 +71,11 @@ def test_a_bend_widens_the_error_and_unusable_values_are_left_out():
 def test_an_interrupted_sweep_resumes_and_a_changed_one_does_not(scenario, tmp_path, monkeypatch):
     computed, check = [], _run._check
 
-    def counting(point, *rest):
-        computed.append(point.data.n)
+    def counting(base, point, *rest):
+        computed.append(point["n"])
         if len(computed) == 3:
             raise KeyboardInterrupt
-        return check(point, *rest)
+        return check(base, point, *rest)
 
     monkeypatch.setattr(_run, "_check", counting)
     monkeypatch.setattr(_run, "_SECONDS_TO_START_WORKERS", np.inf)

@@ -36,6 +36,8 @@ def edited(scenario: Scenario, values: dict[str, Any]) -> dict[str, Any]:
         table = document
         for part in path:
             table = table.setdefault(part, {})
+            if not isinstance(table, dict):
+                raise sde.InputError(f"{part} should be a table of keys, not {table!r}")
         table[name] = values[key]
         if values[key] is None:
             del table[name]
@@ -93,5 +95,6 @@ def _inline(value: Any) -> str:
         return f"[{', '.join(map(_inline, value))}]"
     if isinstance(value, dict):
         keys = (tomli_w.dumps({key: 0}).removesuffix("0\n") for key in value)
-        return f"{{ {', '.join(key + _inline(item) for key, item in zip(keys, value.values(), strict=True))} }}"
+        pairs = ", ".join(key + _inline(item) for key, item in zip(keys, value.values(), strict=True))
+        return f"{{ {pairs} }}" if pairs else "{}"
     return repr(value) if type(value) in (int, float) else tomli_w.dumps({"_": value})[len("_ = ") : -1]

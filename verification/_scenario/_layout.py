@@ -89,7 +89,7 @@ def find_header(lines: list[Line], names: Collection[str], header: bool | None) 
             start -= 1
     if named or (start and 2 * sum(map(bool, rows[start - 1])) > len(numeric)):
         return _without_comment_sign(sample[start - 1], max(map(len, sample[start:]), default=0)), start
-    return (sample[start], start + 1) if header else (None, start)
+    return (sample[start], start + 1) if header and start < len(sample) else (None, start)
 
 
 def find_decimal(cells: Collection[str], delimiter: str) -> str:

@@ -27,8 +27,8 @@ def _printable(name: str) -> str:
     return name
 
 
-Positive = Annotated[float, Field(gt=0)]
-NotNegative = Annotated[float, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0, le=_limits.MAGNITUDE)]
+NotNegative = Annotated[float, Field(ge=0, le=_limits.MAGNITUDE)]
 Count = Annotated[int, Field(ge=1, le=_limits.EXAMPLES), BeforeValidator(_whole)]
 Index = Annotated[int, Field(ge=0)]
 Name = Annotated[str, Field(min_length=1, max_length=_limits.NAME_LENGTH), AfterValidator(_printable)]

@@ -14,6 +14,7 @@ from verification import _limits
 from verification._scenario import _layout
 from verification._scenario._schema import Rows
 
+_SPARE_LINES = 1000  # for titles and empty rows
 _TO_PLAIN = {
     decimal: str.maketrans({decimal: ".", "\u2212": "-"} | dict.fromkeys(thousands + "'\u2019 \u00a0\u202f"))
     for decimal, thousands in (".,", ",.")
@@ -99,13 +100,16 @@ def read_table(path: Path, options: Rows, columns_needed: int, names: Collection
     from bs4 import UnicodeDammit
 
     check_file(path, _limits.DATA_BYTES)
+    if path.stat().st_size == 0:
+        raise sde.InputError("it is empty")
     if path.suffix.lower() == ".npy":
         return ArrayTable(path)
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
     if "\0" in text:
         raise sde.InputError("it is not text: save the table as CSV (UTF-8), TSV or .npy")
+    _check_rows(max(1, text.count("\n") - _SPARE_LINES))  # before the slower count of real rows
     delimiter = options.delimiter or _layout.find_delimiter(text[:1_000_000], columns_needed, names, options.decimal)
-    lines = list(itertools.islice(_layout.split(text, delimiter), _limits.ROWS + 1000))
+    lines = list(itertools.islice(_layout.split(text, delimiter), _limits.ROWS + _SPARE_LINES))
     header, start = _layout.find_header(lines, names, options.header)
     lines = lines[start:]
     _check_rows(len(lines))

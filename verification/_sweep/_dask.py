@@ -1,5 +1,6 @@
 """A Dask cluster as an executor."""
 
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -21,4 +22,6 @@ def dask_executor(address: str) -> Iterator[Executor]:
     except (OSError, ValueError) as error:
         raise sde.InputError(f"--scheduler {address}: no Dask scheduler answers there ({error})") from None
     with client:
+        if not client.nthreads():
+            warnings.warn(f"the scheduler at {address} has no workers yet: waiting for one", stacklevel=1)
         yield client.get_executor(pure=False)

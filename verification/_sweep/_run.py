@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import signal
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 Task = Callable[[], list[Check]]
 
 _SECONDS_TO_START_WORKERS = 3.0
+_IDLE_SECONDS = 30  # after which a worker ends, so none outlives a sweep that was killed
 
 
 def sweep(
@@ -47,7 +49,9 @@ def sweep(
     axes = _axes(vary)
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     options = {"rtol": rtol, "seed": seed, "all_claims": all_claims}
-    tasks: list[Task] = [partial(_check, scenario.with_values(point), claims, options) for point in points]
+    for point in points:  # a bad value is refused now, not hours into the sweep
+        scenario.with_values(point)
+    tasks: list[Task] = [partial(_check, scenario, point, claims, options) for point in points]
     store = Store(directory, scenario, claims, options)
     done = {index: checks for index, point in enumerate(points) if (checks := store.read(point)) is not None}
     waiting = {index: task for index, task in enumerate(tasks) if index not in done}
@@ -79,11 +83,13 @@ def _axes(vary: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
     return axes
 
 
-def _check(scenario: Scenario, claims: Sequence[str | Claim] | None, options: dict[str, Any]) -> list[Check]:
-    return verification.verify(scenario, claims, **options).checks
+def _check(
+    scenario: Scenario, point: dict[str, Any], claims: Sequence[str | Claim] | None, options: dict[str, Any]
+) -> list[Check]:
+    return verification.verify(scenario.with_values(point), claims, **options).checks
 
 
-def _run_on(executor: Executor, tasks: dict[int, Task]) -> Iterator[tuple[int, list[Check]]]:
+def _run_on(executor: Executor, tasks: dict[int, Task], cancel: bool = True) -> Iterator[tuple[int, list[Check]]]:
     futures = {executor.submit(task): index for index, task in tasks.items()}
     failure = None
     try:
@@ -95,7 +101,7 @@ def _run_on(executor: Executor, tasks: dict[int, Task]) -> Iterator[tuple[int, l
                 yield futures[future], future.result()
             failure = failure or error
     finally:
-        for future in futures:
+        for future in futures if cancel else ():
             future.cancel()
     if failure:  # only now, so that the other points are kept
         raise failure
@@ -121,8 +127,13 @@ def _run_in_processes(tasks: dict[int, Task], workers: int) -> Iterator[tuple[in
     from loky import ProcessPoolExecutor
 
     threads = str(sde.thread_count() // workers)
-    pool = ProcessPoolExecutor(workers, env={"NUMBA_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads})
+    pool = ProcessPoolExecutor(
+        workers,
+        timeout=_IDLE_SECONDS,
+        initializer=partial(signal.signal, signal.SIGINT, signal.SIG_IGN),  # Ctrl-C is for this process to handle
+        env={"NUMBA_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads},
+    )
     try:
-        yield from _run_on(pool, tasks)
+        yield from _run_on(pool, tasks, cancel=False)  # killing the workers ends the rest; loky cannot do both
     finally:
         pool.shutdown(kill_workers=True)
