@@ -39,12 +39,15 @@ def finite_mixture(rng: np.random.Generator, dimension: int) -> Problem:
     points, *counts = _neighbours(rng)
     k, beta, std = number(rng, 0.3, 2), scale(rng, 1, 10), number(rng, 0.2, 0.8) * (rng.random() < 0.8)
     batch, decay = int(rng.choice([1, 1, 2])), number(rng, 0, 0.5) * int(rng.integers(2))
+    subsets = batch == 2 and rng.random() < 0.5
     steps = [scale(rng, 0.03, 0.3) for _ in range(rng.integers(1, 8 if batch == 1 else 5))]
 
     def log_density(count: list) -> Callable:
         chance = np.array(count, LONG) / sum(count)
         draws = [list(draw) for draw in itertools.product(range(2), repeat=batch)]
         pulls, odds = np.array([np.mean(np.take(points, d)) for d in draws]), [chance[d].prod() for d in draws]
+        if subsets:
+            odds = [chance[i] * LONG(count[j] - (i == j)) / (sum(count) - 1) for i, j in draws]
         means, weights, variance = np.zeros(1, LONG), np.ones(1, LONG), LONG(std) ** 2
         for eta in steps:
             shrink = 1 - eta * (k + decay)
@@ -59,22 +62,27 @@ def finite_mixture(rng: np.random.Generator, dimension: int) -> Problem:
 
     objective = _embed(rng, f"{k}*(x - z)^2/2", dimension)
     options = {"beta": beta, "step_sizes": steps, "batch_size": batch, "weight_decay": decay}
+    options["sampling"] = "without_replacement" if subsets else "with_replacement"
     p, q = (partial(sgld, objective, dimension, points, c, initial=sde.Gaussian(0.0, std), **options) for c in counts)
     quantity = some_quantity(rng, EVERY if dimension > 1 else (*EVERY, "mean"), 1 / sum(counts[0]))
     return Problem(p, q, np.array([len(steps)]), quantity, pairs, dimension)
 
 
-def curved(rng: np.random.Generator, dimension: int, kinked: bool) -> Problem:
+def curved(rng: np.random.Generator, dimension: int, kinked: bool, bumped: bool = False) -> Problem:
     """A rippled, a Cauchy or an absolute-value objective."""
     points, counts, other = _neighbours(rng)
     smooth = [f"(x - z)^2/2 + {number(rng, 0.1, 0.4)}*sin({number(rng, 2, 8)}*x)", "log(1 + (x - z)^2)", "cos(2*x - z)"]
     objective = f"abs(x - z) + {number(rng, 0, 0.5)}*x^2" if kinked else str(rng.choice(smooth))
     beta, std, eta, steps = scale(rng, 1, 6), number(rng, 0.3, 0.6), scale(rng, 0.03, 0.15), int(rng.integers(1, 25))
-    noise, n = (2 * eta / beta) ** 0.5, sum(counts)
+    noise, n, breaks = (2 * eta / beta) ** 0.5, sum(counts), points
+    if bumped:  # far thinner than the noise of a step, with a gradient of order 1
+        centre, width = number(rng, -0.5, 0.5), scale(rng, 1e-3, 0.02)
+        objective += f" + {width}*z*exp(-((x - ({centre}))/{width})^2)"
+        breaks = list(centre + width * np.arange(-6, 7))
 
     def pairs(level: int) -> list:
         reach = 1 + (8 + level) * (std**2 + steps * noise**2) ** 0.5
-        edges = np.union1d(np.linspace(-reach, reach, min(int(reach / min(noise / 2, 0.15)), 90)), points)
+        edges = np.union1d(np.linspace(-reach, reach, min(int(reach / min(noise / 2, 0.15)), 90)), breaks)
         x, weights = gauss_panels(edges, 12 + 4 * level)
         images = [x - eta * function_of(objective.replace("z", f"({z})"), True)(x) for z in points]
 
@@ -92,7 +100,7 @@ def curved(rng: np.random.Generator, dimension: int, kinked: bool) -> Problem:
     options = {"beta": beta, "step_sizes": [eta] * steps, "initial": sde.Gaussian(0.0, std)}
     embedded = _embed(rng, objective, dimension)
     p, q = (partial(sgld, embedded, dimension, points, c, **options) for c in (counts, other))
-    quantity = some_quantity(rng, EVERY if dimension > 1 else (*EVERY, "mean"), 1 / n)
+    quantity = some_quantity(rng, EVERY if dimension > 1 else (*EVERY, "mean", "gap", "fisher"), 1 / n)
     return Problem(p, q, np.array([steps]), quantity, pairs, dimension)
 
 

@@ -7,6 +7,7 @@ import mpmath
 import numpy as np
 from scipy.special import log_ndtr
 
+import fokker_planck as fp
 import sde
 
 from .pairs import LONG, InfinitePair, NormalPair, Quantity, closed_form, function_of
@@ -18,6 +19,10 @@ mpmath.mp.dps = 50
 def langevin(potential: str, beta: float | str, mean: object, std: object, dimension: int = 1, **walls) -> partial:
     start = sde.Gaussian(mean=mean, std=std)
     return partial(sde.Langevin, potential, variables=NAMES[:dimension], beta=beta, initial=start, **walls)
+
+
+def stationary(process: partial) -> fp.Stationary:
+    return fp.stationary(process())
 
 
 def _linear_law(matrix: mpmath.matrix, force: mpmath.matrix, beta: float, mean: list, std: list, t: float) -> tuple:
@@ -109,6 +114,18 @@ def benes(rng: np.random.Generator, cold: bool = False) -> Problem:
     return _two_benes(p, q, times, quantity, 1 / a + a * variance + 12 * variance**0.5)
 
 
+def against_a_gaussian(rng: np.random.Generator) -> Problem:
+    """A Benes law against a fixed normal law that is wide enough for every order used."""
+    beta, times = scale(rng, 0.5, 8), some_times(rng, 0.05, 2)
+    mean, std = number(rng, -1, 1), number(rng, 1.1, 2) * (2 * times[-1] / beta) ** 0.5
+
+    def normal(t: float, x: np.ndarray) -> np.ndarray:
+        return -0.5 * ((x - mean) / std) ** 2 - np.log(std * np.sqrt(2 * np.pi))
+
+    p, q = _benes(scale(rng, 0.3, 1), 0.0, beta, 0.2), (partial(sde.Gaussian, mean, std), normal)
+    return _two_benes(p, q, times, some_quantity(rng, (*EVERY, "fisher", "entropy")), 15 * (1 + std + std**2))
+
+
 def far_apart(rng: np.random.Generator) -> Problem:
     """Point starts 5 to 45 widths apart, so that q is tiny, or underflows, where p lives."""
     beta, a, t = scale(rng, 1, 50), scale(rng, 0.5, 3), scale(rng, 1e-3, 0.2)
@@ -149,8 +166,8 @@ def hidden_infinity(rng: np.random.Generator) -> Problem:
     return Problem(p, q, np.array([scale(rng, 0.1, 3)]), quantity, lambda level: [InfinitePair()])
 
 
-def absolute(rng: np.random.Generator) -> Problem:
-    """F = a |x - c| from a point: a kink and a point start, both off any round grid."""
+def absolute(rng: np.random.Generator, at_rest: bool = False) -> Problem:
+    """F = a |x - c| from a point: a kink and a point start, both off any round grid. q may be the stationary law."""
     a, centre, start, beta = number(rng, 0.5, 2), number(rng, -0.5, 0.5), number(rng, -1.5, 1.5), scale(rng, 1, 6)
     gap, times = scale(rng, 1e-4, 0.2), some_times(rng, 0.1, 3)
 
@@ -165,7 +182,18 @@ def absolute(rng: np.random.Generator) -> Problem:
         return [closed_form(partial(log_density, a, t), partial(log_density, a + gap, t), edges, level) for t in times]
 
     p, q = (langevin(f"{slope}*abs(x - ({centre}))", beta, start, 0.0) for slope in (a, f"({a} + {gap})"))
-    return Problem(p, q, times, some_quantity(rng, (*EVERY, "mean"), gap), pairs)
+    if not at_rest:
+        return Problem(p, q, times, some_quantity(rng, (*EVERY, "mean"), gap), pairs)
+
+    def laplace(x: np.ndarray) -> np.ndarray:
+        return np.log(a * beta / 2) - a * beta * abs(x - centre)
+
+    wide = np.union1d(edges, centre + np.linspace(-1, 1, 201) * 40 / (a * beta))
+
+    def against_gibbs(level: int) -> list:
+        return [closed_form(partial(log_density, a, t), laplace, wide, level) for t in times]
+
+    return Problem(p, partial(stationary, p), times, some_quantity(rng, EVERY), against_gibbs)
 
 
 def equilibrium(rng: np.random.Generator) -> Problem:

@@ -1,6 +1,7 @@
 """Non-convex diffusions with a spectral reference, and their products and rotations."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -29,6 +30,7 @@ class Line:
     spacing: float = 0.3
     breaks: list = field(default_factory=list)
     boundary: str | None = None
+    start: Callable | None = None  # in place of the Gaussian's density
 
     @property
     def potentials(self) -> tuple[str, str]:
@@ -40,16 +42,18 @@ class Line:
         crowded = (np.abs(edges[:, None] - np.array(self.breaks)) < self.spacing / 4).any(axis=1)
         edges = np.union1d(edges[~crowded], self.breaks)
         drift, extra = function_of(f"-({self.potential})", True), function_of(f"-{self.gap}*({self.change})", True)
-        start = self.mean, self.std
+        start = self.start or (lambda x: np.exp(-0.5 * ((x - self.mean) / self.std) ** 2))
         return evolve(drift, extra, self.beta, start, edges, self.times, level, self.boundary == "periodic")
 
+    def walls(self, dimension: int) -> dict:
+        return {"domain": [(-self.reach, self.reach)] * dimension, "boundary": self.boundary} if self.boundary else {}
+
     def problem(self, rng: np.random.Generator) -> Problem:
-        walls = {"domain": [(-self.reach, self.reach)], "boundary": self.boundary} if self.boundary else {}
-        p, q = (langevin(potential, self.beta, self.mean, self.std, **walls) for potential in self.potentials)
+        p, q = (langevin(potential, self.beta, self.mean, self.std, **self.walls(1)) for potential in self.potentials)
         return Problem(p, q, self.times, some_quantity(rng, (*EVERY, "mean"), self.gap), self.pairs)
 
 
-def _line(rng: np.random.Generator) -> Line:
+def plain(rng: np.random.Generator) -> Line:
     a, b, c = number(rng, 0.5, 1.5), number(rng, 1, 4), number(rng, -1, 1)
     potential, reach = [
         (f"(x^2 - {a})^2/4 + {c}*x/5", 6.5),
@@ -63,70 +67,70 @@ def _line(rng: np.random.Generator) -> Line:
     return Line(potential, change, scale(rng, 1e-8, 0.2), scale(rng, 1, 12), *start, some_times(rng, 0.05, 3), reach)
 
 
-def smooth(rng: np.random.Generator) -> Problem:
-    return _line(rng).problem(rng)
+def on_the_line(rng: np.random.Generator, line: Callable) -> Problem:
+    return line(rng).problem(rng)
 
 
-def narrow_feature(rng: np.random.Generator) -> Problem:
+def narrow_feature(rng: np.random.Generator) -> Line:
     """A bump far thinner than the law, in the difference or in both potentials."""
-    line, centre, width = _line(rng), number(rng, -0.7, 0.7), scale(rng, 0.002, 0.03)
+    line, centre, width = plain(rng), number(rng, -0.7, 0.7), scale(rng, 0.002, 0.03)
     bump = f"{number(rng, 0.02, 0.2)}*exp(-((x - ({centre}))/{width})^2)"
     line = replace(line, mean=number(rng, -0.4, 0.4), breaks=list(centre + width * np.arange(-6, 7)))
     if rng.random() < 0.6:
-        return replace(line, change=f"x/50 + {bump}").problem(rng)
-    return replace(line, potential=f"{line.potential} - {bump}").problem(rng)
+        return replace(line, change=f"x/50 + {bump}")
+    return replace(line, potential=f"{line.potential} - {bump}")
 
 
-def kinks(rng: np.random.Generator) -> Problem:
+def kinks(rng: np.random.Generator) -> Line:
     """A mean of absolute values, one of which is replaced."""
-    line = _line(rng)
+    line = plain(rng)
     points = [round(float(z), 3) + 1e-4 for z in rng.uniform(-1.5, 1.5, rng.choice([2, 4, 12]))]
     potential = f"{line.potential} + (" + " + ".join(f"abs(x - ({z}))" for z in points[1:]) + f")/{len(points) - 1}"
     change = f"abs(x - ({points[0]})) - abs(x - ({points[1]}))"
-    return replace(line, potential=potential, change=change, breaks=points).problem(rng)
+    return replace(line, potential=potential, change=change, breaks=points)
 
 
-def narrow_start(rng: np.random.Generator) -> Problem:
-    line, std = _line(rng), scale(rng, 1e-3, 0.03)
+def narrow_start(rng: np.random.Generator) -> Line:
+    line, std = plain(rng), scale(rng, 1e-3, 0.03)
     distances = std * 1.5 * (1.25 ** np.arange(np.log(0.3 / std) / np.log(1.25)) - 1) * 4
     breaks = list(np.unique(line.mean + np.outer([-1, 1], distances)))
-    return replace(line, std=std, breaks=breaks, times=some_times(rng, 0.01, 1)).problem(rng)
+    return replace(line, std=std, breaks=breaks, times=some_times(rng, 0.01, 1))
 
 
-def wide_start(rng: np.random.Generator) -> Problem:
+def wide_start(rng: np.random.Generator) -> Line:
     """A start that reaches far up a quartic wall."""
     potential, std = f"x^4/4 - {number(rng, 0, 1)}*x^2", number(rng, 1.5, 3)
-    line = replace(_line(rng), potential=potential, std=std, beta=number(rng, 0.7, 2), reach=7.5 * std, spacing=0.2)
-    return replace(line, times=some_times(rng, 0.2, 1)).problem(rng)
+    line = replace(plain(rng), potential=potential, std=std, beta=number(rng, 0.7, 2), reach=7.5 * std, spacing=0.2)
+    return replace(line, times=some_times(rng, 0.2, 1))
 
 
-def metastable(rng: np.random.Generator) -> Problem:
+def metastable(rng: np.random.Generator) -> Line:
     """A horizon near the time to cross the barrier."""
     beta = number(rng, 14, 28)
     times = some_times(rng, np.exp(beta / 4) / 2, 4 * np.exp(beta / 4))
     potential = f"(x^2 - 1)^2/4 + {number(rng, -0.02, 0.02)}*x"
-    line = replace(_line(rng), potential=potential, beta=beta, mean=-1.0, std=0.12, reach=2.4, spacing=0.16)
-    return replace(line, times=times, gap=scale(rng, 1e-7, 1e-2)).problem(rng)
+    line = replace(plain(rng), potential=potential, beta=beta, mean=-1.0, std=0.12, reach=2.4, spacing=0.16)
+    return replace(line, times=times, gap=scale(rng, 1e-7, 1e-2))
 
 
-def cold(rng: np.random.Generator) -> Problem:
+def cold(rng: np.random.Generator) -> Line:
     """A narrow law that travels many widths down a curved slope."""
     beta = scale(rng, 100, 3000)
     potential = f"x^2/2 + x^4/{number(rng, 4, 12)} + 0.05*sin(3*x)"
-    line = replace(_line(rng), potential=potential, beta=beta, mean=number(rng, 0.5, 1), std=round(beta**-0.5, 4))
+    line = replace(plain(rng), potential=potential, beta=beta, mean=number(rng, 0.5, 1), std=round(beta**-0.5, 4))
     line = replace(line, reach=1 + 9 * line.std, spacing=0.8 * line.std, gap=scale(rng, 1e-7, 1e-3))
-    return replace(line, times=some_times(rng, 0.2, 1)).problem(rng)
+    return replace(line, times=some_times(rng, 0.2, 1))
 
 
-def walls(rng: np.random.Generator, boundary: str) -> Problem:
+def walls(rng: np.random.Generator, boundary: str) -> Line:
     """The start lies nine widths inside the walls. Around the circle, the potentials are periodic."""
     potential = f"{number(rng, 0.2, 1.5)}*cos({rng.integers(1, 4)}*x + {number(rng, 0, 3)})"
-    line = replace(_line(rng), potential=potential, mean=number(rng, -0.4, 0.4), std=number(rng, 0.15, 0.3))
+    line = replace(plain(rng), potential=potential, mean=number(rng, -0.4, 0.4), std=number(rng, 0.15, 0.3))
     line = replace(line, reach=np.pi, spacing=0.2, boundary=boundary, beta=scale(rng, 0.4, 3))
     line = replace(line, times=some_times(rng, 0.5, 6))
     if boundary == "reflecting":
-        return replace(line, potential=f"{potential} + {number(rng, -1, 1)}*x").problem(rng)
-    return replace(line, change=f"sin({rng.integers(1, 3)}*x + 1)").problem(rng)
+        return replace(line, potential=f"{potential} + {number(rng, -1, 1)}*x")
+    return replace(line, change=f"sin({rng.integers(1, 3)}*x + 1)")
 
 
 def tilted_circle(rng: np.random.Generator) -> Problem:
@@ -141,30 +145,32 @@ def tilted_circle(rng: np.random.Generator) -> Problem:
 
 def changed_clock(rng: np.random.Generator) -> Problem:
     """Potential and temperature both scaled by 1 + c t, which only changes the clock."""
-    line, c = _line(rng), number(rng, 0.2, 2)
+    line, c = plain(rng), number(rng, 0.2, 2)
     beta = f"{line.beta}/(1 + {c}*t)"
     p, q = (langevin(f"(1 + {c}*t)*({potential})", beta, line.mean, line.std) for potential in line.potentials)
     clock = replace(line, times=line.times + c * line.times**2 / 2)
     return Problem(p, q, line.times, some_quantity(rng, EVERY, line.gap), clock.pairs)
 
 
-def product(rng: np.random.Generator, dimension: int, rotated: bool) -> Problem:
+def product(rng: np.random.Generator, dimension: int, rotated: bool, line: Callable = plain) -> Problem:
     """Independent one-dimensional problems, along the axes or along a rotated frame."""
-    first = replace(_line(rng), beta=scale(rng, 1, 6), times=some_times(rng, 0.1, 2 if dimension == 2 else 1))
+    first = replace(line(rng), beta=scale(rng, 1, 6), times=some_times(rng, 0.1, 2 if dimension == 2 else 1))
     quantity = some_quantity(rng, EVERY, first.gap)
     gap = first.gap if quantity.kind in SMOOTH else 0.0
     shared = {"beta": first.beta, "std": first.std, "times": first.times, "gap": gap}
-    lines = [first, *(replace(_line(rng), **shared) for _ in range(dimension - 1))]
+    lines = [first, *(replace((line if first.boundary else plain)(rng), **shared) for _ in range(dimension - 1))]
     frame = rotation(rng, dimension) if rotated else np.eye(dimension)
-    mean = (frame.T @ [line.mean for line in lines]).tolist()
+    mean = (frame.T @ [each.mean for each in lines]).tolist()
 
     def potential(side: int) -> str:
         terms = zip(lines, frame, strict=True)
-        return " + ".join(re.sub(r"\bx\b", linear_form(row), line.potentials[side]) for line, row in terms)
+        return " + ".join(re.sub(r"\bx\b", linear_form(row), each.potentials[side]) for each, row in terms)
 
     def pairs(level: int) -> list:
-        factors = [line.pairs(level) for line in lines if line.gap]
+        factors = [each.pairs(level) for each in lines if each.gap]
         return [ProductPair(list(at_one_time)) for at_one_time in zip(*factors, strict=True)]
 
-    p, q = (langevin(potential(side), first.beta, mean, first.std, dimension) for side in (0, 1))
+    p, q = (
+        langevin(potential(side), first.beta, mean, first.std, dimension, **first.walls(dimension)) for side in (0, 1)
+    )
     return Problem(p, q, first.times, quantity, pairs, dimension)

@@ -14,13 +14,17 @@ LONG = np.longdouble  # three more digits, and tails down to 1e-4900
 
 @dataclass(frozen=True)
 class Quantity:
-    """A divergence, or with kind "mean" the expectation of `formula`, which may jump or bend at `corner`."""
+    """A divergence, "fisher", "entropy", or the "mean" or "gap" of `formula`, which may jump or bend at `corner`.
+
+    `calculus` is "rate" for its time derivative, and "integral" for its integral over time.
+    """
 
     kind: str
     order: float | None = None
     epsilon: float | None = None
     formula: str = ""
     corner: float = 0.0
+    calculus: str = ""
 
 
 def function_of(formula: str, derivative: bool = False) -> Callable:
@@ -76,6 +80,14 @@ class LinePair:
 
         if kind == "mean":
             return float((weights * np.exp(log_q + r)) @ function_of(quantity.formula)(x))
+        if kind == "gap":
+            return float((weights * np.exp(log_q) * np.expm1(r)) @ function_of(quantity.formula)(x))
+        if kind == "entropy":
+            return float(-(weights * np.exp(log_q + r)) @ (log_q + r))
+        if kind == "fisher":
+            step = LONG(1e-4 * np.diff(self.edges).min() / self.order)
+            slope = (self.logs(x + step)[1] - self.logs(x - step)[1]) / (2 * step)
+            return float((weights * np.exp(log_q + r)) @ slope**2)
         if kind == "kl":
             return float(total(lambda r: r * np.expm1(r) - _excess(r), lambda q, r: np.exp(q + r) * (r - 1)))
         if kind == "squared_hellinger":
@@ -100,6 +112,17 @@ class ProductPair:
         if quantity.kind == "chi_square":
             return math.expm1(np.log1p(values).sum())
         return float(values.sum())
+
+
+@dataclass(frozen=True)
+class Combination:
+    """A weighted sum over the pairs at several times: a difference quotient, or a quadrature."""
+
+    pairs: list
+    weights: np.ndarray
+
+    def value(self, quantity: Quantity) -> float:
+        return float(self.weights @ [pair.value(quantity) for pair in self.pairs])
 
 
 @dataclass(frozen=True)

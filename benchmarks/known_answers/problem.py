@@ -47,7 +47,7 @@ def some_quantity(rng: np.random.Generator, kinds: tuple[str, ...], gap: float =
         return Quantity(kind, order=float(rng.choice([0.3, 0.7, 1.5, 3.0, 4.0, 6.0])))
     if kind == "hockey_stick":
         return Quantity(kind, epsilon=scale(rng, 0.003 * gap, 0.1 * gap))
-    if kind == "mean":
+    if kind in ("mean", "gap"):
         corner = number(rng, -0.5, 0.5)
         formula = rng.choice(["x^2", "2 + cos(3*x)", f"step(x - ({corner}))", f"abs(x - ({corner}))"])
         return Quantity(kind, formula=str(formula), corner=corner)

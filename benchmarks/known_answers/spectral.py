@@ -35,13 +35,13 @@ def evolve(
     drift: Callable,
     extra: Callable,
     beta: float,
-    start: tuple[float, float],
+    start: Callable,
     edges: np.ndarray,
     times: np.ndarray,
     level: int,
     periodic: bool = False,
 ) -> list[LinePair]:
-    """The laws of q, with `drift`, and of p, with `drift + extra`, from N(start), between walls at the outer edges."""
+    """The laws of q, with `drift`, and of p, with `drift + extra`, from `start`, between walls at the outer edges."""
     degree, count = 11 + 3 * level, len(edges) - 1
     top = legendre.Legendre.basis(degree)
     nodes = np.concatenate([[-1], top.deriv().roots(), [1]])
@@ -62,7 +62,7 @@ def evolve(
     change = divergence @ sparse.diags_array(extra(x)) @ spread
     generator = sparse.block_array([[base, None], [change, base + change]], format="csc")  # acts on (q, p - q)
 
-    density = spread.T @ (quadrature * np.exp(-0.5 * ((x - start[0]) / start[1]) ** 2)) / mass
+    density = spread.T @ (quadrature * start(x)) / mass
     state = np.concatenate([density / (mass @ density), np.zeros(size)])
 
     def interpolate(values: np.ndarray) -> Callable:

@@ -15,7 +15,7 @@ calibration, pairs, spectral = map(
     importlib.import_module, ["calibration", "known_answers.pairs", "known_answers.spectral"]
 )
 
-SEEDS = [0, 1, 3, 4, 9, 10, 11, 12, 13, 14, 15, 17, 19, 20, 21, 22, 23, 26, 27, 28, 30, 31]
+SEEDS = [0, 1, 3, 4, 9, 10, 11, 12, 13, 14, 15, 17, 19, 20, 21, 22, 23, 26, 27, 28, 30, 31, *range(32, 41)]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -40,5 +40,5 @@ def test_a_biased_solver_is_caught(monkeypatch):
 )
 def test_the_spectral_reference_against_two_gaussians(kind, truth):
     edges = np.linspace(-9, 9, 46)
-    (pair,) = spectral.evolve(np.negative, lambda x: 0 * x - 1e-6, 1.0, (1.0, 0.5), edges, np.array([1.0]), level=1)
+    (pair,) = spectral.evolve(np.negative, lambda x: 0 * x - 1e-6, 1.0, lambda x: np.exp(-2 * (x - 1) ** 2), edges, np.array([1.0]), level=1)
     assert pair.value(pairs.Quantity(kind)) == pytest.approx(truth, rel=1e-9, abs=0)
