@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from fokker_planck._chain._references import Reference, reference_for
 from fokker_planck._chain._runaway import EXPLODES
 from fokker_planck._chain._spline_scheme import SplineScheme
 from fokker_planck._error_models import Geometric
-from fokker_planck._features import narrow_features
+from fokker_planck._features import Feature, narrow_features
 from fokker_planck._observables import Accumulated, Between, DensityAt, Observable, Rate, Readable
 from fokker_planck._refinement import Estimate, OutOfReach, refine
 from fokker_planck._snapshot import Reading
@@ -60,7 +61,6 @@ class _Problem:
     rtol: float
     atol: float
     report: Callable[[int], None]
-    _screened: list[tuple[Array, Array]] = field(default_factory=list)
 
     def by_splines(self, observables: Sequence[Readable]) -> list[Estimate]:
         coupled, initials = self.dynamics.coupled, [chain.initial for chain in self.dynamics.chains]
@@ -69,26 +69,34 @@ class _Problem:
         else:
             start = Start(initials, np.array([[1.0, -float(coupled)], [0.0, 1.0]]), 40.0)
 
+        # In one dimension the time goes to Python, so threads would gain nothing.
+        cancel = threading.Event() if self.dynamics.dimension > 1 else None
+
+        def report(steps: int) -> None:
+            if cancel and cancel.is_set():
+                raise OutOfReach("it was interrupted")
+            self.report(steps)
+
         def solve(level: int) -> list[Reading]:
             accuracy = np.clip(self.rtol / 250, 2e-13, 3e-6) / GAIN**level
             if accuracy < 5e-15:
                 raise OutOfReach("the tolerance is below the round-off of double precision")
-            scheme = SplineScheme(self.dynamics, start, accuracy, self.finest)
+            scheme = SplineScheme(self.dynamics, start, accuracy, _Screen(self.dynamics))
             parts = [
                 read_frames(frames, observables, coupled, self.reference, accuracy)
-                for frames in scheme.frames(self.steps, self.report)
+                for frames in scheme.frames(self.steps, report)
             ]
             return [Reading.joined(column) for column in zip(*parts, strict=True)]
 
-        return self._refined(solve, observables, Geometric(gain=GAIN, safety=1, needs=2), levels=5)
+        return self._refined(solve, observables, Geometric(gain=GAIN, safety=1, needs=2), levels=5, cancel=cancel)
 
     def by_logs(self, observables: Sequence[Readable], depth: float) -> list[Estimate]:
         cover = () if self.reference is None else (self.reference.box(self.steps),)
 
-        laws = gaussian_laws(self.dynamics)
+        laws, screen = gaussian_laws(self.dynamics), _Screen(self.dynamics)
 
         def finest(box: Array) -> Array:
-            return np.minimum(self.finest(box), self.reference.scale(self.steps) if self.reference else np.inf)
+            return np.minimum(screen(box), self.reference.scale(self.steps) if self.reference else np.inf)
 
         def solve(level: int) -> list[Reading]:
             nonlocal depth
@@ -114,18 +122,10 @@ class _Problem:
         return self._refined(solve, observables, Geometric(gain=100, needs=2), levels=8)
 
     def _refined(
-        self, solve: Callable[[int], list[Reading]], observables: Sequence[Readable], model: Geometric, levels: int
+        self, solve: Callable[[int], list[Reading]], observables: Sequence[Readable], model: Geometric, **options: Any
     ) -> list[Estimate]:
         try:
-            threads = self.dynamics.dimension > 1 and levels == 5
-            return refine(
-                np.errstate(all="ignore")(solve),
-                model,
-                rtol=self.rtol,
-                atol=self.atol,
-                levels=levels,
-                in_threads=threads,
-            )
+            return refine(np.errstate(all="ignore")(solve), model, rtol=self.rtol, atol=self.atol, **options)
         except OutOfReach as stop:
             shapes = [
                 (len(self.steps), len(o.points)) if isinstance(o, DensityAt) else (len(self.steps),)
@@ -133,15 +133,22 @@ class _Problem:
             ]
             return [Estimate.unknown(shape, str(stop)) for shape in shapes]
 
-    def finest(self, box: Array) -> Array:
-        """The spacing on each axis that shows every narrow feature of the gradients in the box."""
-        for screened, spacing in self._screened:
-            if np.array_equal(hull(screened, box), screened):
-                return spacing
-        wider = box + np.maximum(np.ptp(box, axis=1)[:, None] / 2, 3 * self.dynamics.noise.max()) * [-1, 1]
+
+@dataclass
+class _Screen:
+    """Gives the spacing on each axis that shows every narrow feature of the gradients in a box."""
+
+    dynamics: Dynamics
+    _box: Array | None = None
+    _features: Sequence[Feature] = ()
+
+    def __call__(self, box: Array) -> Array:
+        margin = 3 * self.dynamics.noise.max() * np.array([-1, 1])
+        if self._box is None or not np.array_equal(hull(self._box, box), self._box):
+            self._box = box + margin + np.ptp(box, axis=1)[:, None] * [-0.3, 0.3]
+            self._features = narrow_features(self.dynamics.objectives, self._box, (0.0, 0.0))
         spacing = np.full(len(box), np.inf)
-        formulas = [objective for objective in self.dynamics.objectives if objective.is_formula]
-        for feature in narrow_features(formulas, wider, (0.0, 0.0)):
-            spacing[feature.axis] = min(spacing[feature.axis], feature.width)
-        self._screened.append((wider, spacing))
+        for feature in self._features:
+            if feature.low <= box[feature.axis, 1] and box[feature.axis, 0] <= feature.high:
+                spacing[feature.axis] = min(spacing[feature.axis], feature.width)
         return spacing
