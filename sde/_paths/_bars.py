@@ -51,7 +51,7 @@ def guarded_interval(samples: Samples, risk: float, limits: Callable[[], tuple[f
     Only the `limits` of the quantity then bound what the unseen paths add, and the interval may be infinite.
     """
     low, high = mean_interval(samples, risk)
-    constant = is_constant(samples)
+    constant = is_constant(samples, 1e-15)
     deviations = samples - np.median(samples[:1001])
     open_below, open_above = constant or is_heavy(-deviations), constant or is_heavy(deviations)
     if open_below or open_above:
@@ -62,8 +62,8 @@ def guarded_interval(samples: Samples, risk: float, limits: Callable[[], tuple[f
     return Interval(low, high)
 
 
-def is_constant(samples: Samples) -> bool:
-    return bool(np.ptp(samples) <= _ROUND_OFF * abs(samples[0]))
+def is_constant(samples: Samples, rtol: float = 1e-10) -> bool:
+    return bool(np.ptp(samples) <= rtol * abs(samples[0]))
 
 
 def is_heavy(excesses: Samples) -> bool:

@@ -10,6 +10,7 @@ from ._bars import Interval, Samples, guarded_interval, is_constant, mean_interv
 from ._estimates import HEAVY, Estimate, step_bias
 from ._pairs import Weights
 
+_DRIFT_ROUND_OFF = 1e-13  # Of the gap between two drifts, in units of the noise, over a whole path.
 LARGEST_WEIGHT = 2 * math.e  # Of a path under the mixture, with its special batch members weighted down.
 
 
@@ -60,7 +61,8 @@ def finished(divergence: Divergence, total: float, interval: Interval, log_unit:
     totals = np.clip([total, *interval], 0, largest_total(divergence))
     with np.errstate(divide="ignore"):
         value, low, high = map(float, divergence.finish_log(np.log(totals) + log_unit))
-    error = Interval(low, high).radius(value) + 1e-12 * value if math.isfinite(value) else math.inf
+    round_off = 1e-12 * value + _DRIFT_ROUND_OFF ** (1 if divergence.power is None else 2)
+    error = Interval(low, high).radius(value) + round_off if math.isfinite(value) else math.inf
     return Estimate(value, error, value, HEAVY if math.isinf(error) else "")
 
 

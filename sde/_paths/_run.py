@@ -110,9 +110,9 @@ class Run:
             if plan.stops[stop] and not plan.is_exact:
                 fine, coarse = (read(lambda run: run._pair[level][stop], time) for level in (0, 1))  # noqa: B023
                 biases = [step_bias(*pair, risk, of_coarse=True) for pair in zip(fine, coarse, strict=True)]
-            at_a_point = not plan.stops[stop] and is_constant(self.states[index].sum(axis=1))
+            at_a_point = not plan.stops[stop] and plan.paths > 1 and not np.ptp(self.states[index], axis=0).any()
             found = [
-                mean_estimate(samples, bias, risk, _own_limits(samples, at_a_point, limits))
+                mean_estimate(samples, bias, risk, _own_limits(samples, at_a_point, minus is not None, limits))
                 for samples, bias in zip(outputs, biases, strict=True)
             ]
             yield zip(*found, strict=True)
@@ -134,9 +134,9 @@ def _differences(limits: tuple[float, float]) -> tuple[float, float]:
     return limits[0] - limits[1], limits[1] - limits[0]
 
 
-def _own_limits(samples: Array, at_a_point: bool, limits: Limits | None) -> Limits:
-    """A point start, or a constant gradient, has no tail that the paths could have missed."""
-    if at_a_point or (limits is None and is_constant(samples)):
+def _own_limits(samples: Array, at_a_point: bool, coupled: bool, limits: Limits | None) -> Limits:
+    """A point start, a constant gradient or a constant shift between runs has no tail for the paths to miss."""
+    if at_a_point or (is_constant(samples) and (limits is None or (coupled and samples[0] != 0))):
         return lambda: (samples[0], samples[0])
     return limits or (lambda: (0.0, math.inf))
 

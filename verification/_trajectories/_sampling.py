@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import sde
 from verification._quantities import NotApplicable, Quantities, law
-from verification._quantities._data_sets import MISS_RATE
+from verification._quantities._data_sets import MISS_RATE, budget
 
 Result = TypeVar("Result")
 
@@ -20,9 +20,13 @@ _STORED_NUMBERS = 30_000_000
 
 
 def path_count(q: Quantities) -> int:
-    """The scenario's budget. While S ranges over data sets each gets a few paths, and effort buys more data sets."""
+    """The scenario's budget. While S ranges over data sets each gets a few paths, and more if the sets are few."""
     paths = int(q.scenario.budget.get("paths") or PATHS)
-    return q.effort * paths if q.data is None else max(16, paths * PATHS_A_DATA_SET // PATHS)
+    if q.data is None:
+        return q.effort * paths
+    others = len(q.scenario.population.points) - 1
+    spare = budget(q) // math.comb(q.scenario.data.n + others, others) if others < 20 else 1
+    return max(16, paths * PATHS_A_DATA_SET // PATHS) * max(spare, 1)
 
 
 def accuracy(q: Quantities) -> dict[str, Any]:
