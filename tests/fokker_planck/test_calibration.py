@@ -40,5 +40,7 @@ def test_a_biased_solver_is_caught(monkeypatch):
 )
 def test_the_spectral_reference_against_two_gaussians(kind, truth):
     edges = np.linspace(-9, 9, 46)
-    (pair,) = spectral.evolve(np.negative, lambda x: 0 * x - 1e-6, 1.0, lambda x: np.exp(-2 * (x - 1) ** 2), edges, np.array([1.0]), level=1)
+    (pair,) = spectral.evolve(
+        np.negative, lambda x: 0 * x - 1e-6, 1.0, lambda x: np.exp(-2 * (x - 1) ** 2), edges, np.array([1.0]), level=1
+    )
     assert pair.value(pairs.Quantity(kind)) == pytest.approx(truth, rel=1e-9, abs=0)

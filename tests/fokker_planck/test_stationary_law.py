@@ -108,6 +108,31 @@ def test_density_is_normalised_and_zero_outside_the_walls():
     assert abs(vortex.density([[1, 1]])[0, 0] - peak * np.exp(-0.75)) <= vortex.error * peak < 1e-4
 
 
+@pytest.mark.parametrize(("shift", "variables"), [(1e-8, "x"), (0.5, "x"), (30.0, "x"), (1e-8, "xy")])
+def test_between_two_gibbs_laws(shift, variables):
+    across = " + (y - 1)^4" * (len(variables) - 1)
+    p, q = (fp.stationary(langevin(f"(x - 3)^2/2 + {s}*x{across}", 4, variables)) for s in (shift, 0))
+    distance = 2 * shift
+    truths = {
+        fp.Between(sde.Divergence("kl")): distance**2 / 2,
+        fp.Between(sde.Divergence("renyi", order=9), reverse=True): 9 * distance**2 / 2,
+        fp.Between(sde.Divergence("squared_hellinger")): -np.expm1(-(distance**2) / 8),
+        fp.Between(sde.Divergence("total_variation")): special.erf(distance / 8**0.5),
+        fp.Fisher(): 4 * distance**2,
+        fp.Mean("x", of="gap"): -shift,
+    }
+    for curve, truth in zip(p.measure(q, list(truths)), truths.values(), strict=True):
+        assert curve.converged, curve.reason
+        assert abs(curve.values[0] - truth) <= curve.error[0] + 1e-14 * abs(truth), curve.label
+
+
+def test_two_gibbs_laws_with_kinks_and_unequal_tails():
+    p, q = (fp.stationary(langevin(f"{a}*abs(x - 0.3)")) for a in (1, 3))
+    kl, chi_square = p.measure(q, [fp.Between(sde.Divergence(kind)) for kind in ("kl", "chi_square")], rtol=1e-8)
+    assert kl.converged and abs(kl.values[0] - (2 - np.log(3))) <= kl.error[0]
+    assert (chi_square.values[0], chi_square.error[0]) == (np.inf, 0)
+
+
 NONE = [
     langevin("0"),
     langevin("-log(cosh(x))", 2),
