@@ -43,7 +43,7 @@ class Check:
     bound: list[float] = field(default_factory=list)
     measured_error: list[float] = field(default_factory=list)
     bound_error: list[float] = field(default_factory=list)
-    constants: dict[str, int | float] = field(default_factory=dict)
+    constants: dict[str, Any] = field(default_factory=dict)
     provenance: dict[str, str] = field(default_factory=dict)
     hypotheses: list[tuple[str, bool]] = field(default_factory=list)
     statement: str = ""
@@ -83,7 +83,8 @@ class Check:
         from pydantic import TypeAdapter
 
         check = TypeAdapter(cls).validate_python(entry)
-        check.details, check.simulated = _json.with_infinities([check.details, check.simulated])
+        for untyped in ("constants", "simulated", "details"):
+            setattr(check, untyped, _json.with_infinities(getattr(check, untyped)))
         return check
 
     def to_frame(self) -> pd.DataFrame:

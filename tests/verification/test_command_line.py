@@ -60,6 +60,11 @@ def test_a_violated_claim_exits_with_1_and_its_name_stays_text(cli):
     assert name in output
 
 
+def test_files_that_share_a_name_are_told_apart(cli):
+    assert cli(FILE, conjecture("mine", "kl(S, S') <= 1"), "--claim", "lemma5")[0] == 0
+    assert [check["scenario"] for check in checks()] == [FILE, "mine.toml"]
+
+
 def test_the_simulator_runs_when_asked(cli):
     for options, simulated in (([], False), (["--cross-check"], True)):
         assert cli(FILE, "--claim", "prop1.hellinger", *options)[0] == 0
@@ -136,6 +141,24 @@ def test_help_and_list_import_nothing_heavy(argument, shown):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numba", "scipy", "sympy", "matplotlib", "pandas"}
+
+
+def test_a_closed_pipe_costs_neither_the_results_nor_the_status(tmp_path):
+    command = [sys.executable, "-c", "from verification._cli import main; main()", FILE, "--claim", "lemma5"]
+    with subprocess.Popen([*command, "--out", tmp_path], stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert (process.returncode, checks(tmp_path)[0]["verdict"]) == (0, "holds")
+
+
+def test_audit_exits_with_0_only_if_all_is_as_recorded(cli, monkeypatch):
+    for verdict, status, words in (("holds", 0, "All came out as recorded"), ("violated", 1, "1 came out otherwise")):
+        pair = [("a.printed", "violated", "violated"), ("a", verdict, "holds")]
+        found = [verification.Check("instance", claim, got, expected=wanted) for claim, got, wanted in pair]
+        monkeypatch.setattr(verification, "audit", lambda rtol, found=found: verification.Results(found))
+        result, output = cli("audit")
+        page = Path("results/report.html").read_text("utf-8")
+        assert (result, words in output, "not as recorded" in page) == (status, True, bool(status))
+        assert "arXiv text" in page
 
 
 def test_stored_results_of_format_1_still_open(tmp_path):

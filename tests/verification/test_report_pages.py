@@ -123,6 +123,8 @@ def test_plot_draws_both_sides_on_the_given_axes():
     assert lines["measured"].get_ydata().tolist() == check().measured
     assert lines["bound"].get_ydata().tolist() == check().bound
     assert len(lines["simulator"].get_xdata()) == 4
+    blind = check(simulated={"at": [1, 2], "values": [0.25, 0.1], "error": [0.01, math.inf]}).plot()
+    assert blind.lines[-1].get_xydata().tolist() == [[1, 0.25]]
     assert lines["measured"].get_linestyle() != lines["bound"].get_linestyle()
     assert check().to_frame().loc[2.0].tolist() == [0.5, 0.02, 2.0]
     with pytest.raises(ValueError, match="nothing to plot: L is infinite"):

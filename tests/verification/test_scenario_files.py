@@ -168,6 +168,8 @@ def test_files_for_the_data_and_the_population(tmp_path, scenario):
         ("steps = 200", 'steps = 9\nbatch_size = 101\nsampling = "without_replacement"', "dynamics: a batch of 101"),
         ("sqrt(k)", "(k - 1)", r"dynamics\.step_size must be finite and positive, but is inf at k = 1"),
         ("sqrt(k)", "sqrt(j)", r"dynamics\.step_size: unknown name 'j' at position 13"),
+        ("sin(w - z)", "w*log(z)", r"model\.objective: it is undefined at w = .*, z = -0\.5"),
+        ("constants", 'loss = "sqrt(w)"\nconstants', r"model\.loss: it is undefined at w = -"),
         ("sin(w", "sin(x", r"model\.objective: unknown name 'x' at position 23"),
         ("sin(w - z)", "__import__('os').getcwd()", r"model\.objective: .*position"),
         ('"0.02 / sqrt(k)"', "0.02 / sqrt(k)", r"\n.*\n.*go in quotes"),

@@ -68,6 +68,20 @@ def test_a_bend_widens_the_error_and_unusable_values_are_left_out():
     assert fit_power_law([1, 2], [1, 1], [0, 2]) is None
 
 
+@pytest.mark.parametrize("measured", [[0, 0, 0], [np.inf, 1, 2], [-1, np.nan, 1e-320], [1e308, 1e300, 1e200]])
+def test_a_sweep_is_saved_whatever_its_numbers(scenario, tmp_path, measured):
+    checks = [
+        verification.Check(
+            "a", "b", "holds", at=[1], measured=[value], error=[0], bound=[np.inf], details={"varied": {"n": n}}
+        )
+        for n, value in enumerate(measured, start=1)
+    ]
+    sweep = verification.Sweep(verification.Results(checks, [scenario]), {"n": [1, 2, 3]})
+    sweep.save(tmp_path)
+    assert sweep.scalings[0].bound is None
+    assert (tmp_path / "figures" / "b_n.svg").exists()
+
+
 def test_an_interrupted_sweep_resumes_and_a_changed_one_does_not(scenario, tmp_path, monkeypatch):
     computed, check = [], _run._check
 

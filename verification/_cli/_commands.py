@@ -19,6 +19,7 @@ from verification._cli._options import (
     Seed,
     check_writable,
     load_scenario,
+    load_scenarios,
     parse_vary,
 )
 from verification._files import write_atomically
@@ -73,7 +74,7 @@ def run(
 
     By default these are the nine headline claims and the scenario's own.
     """
-    scenarios = [load_scenario(file) for file in files or verification.built_in_scenarios().values()]
+    scenarios = load_scenarios(files or list(verification.built_in_scenarios().values()))
     check_writable(out)
     simulate = not files if cross_check is None else cross_check
     results = verification.verify(scenarios, claims, rtol=rtol, seed=seed, cross_check=simulate, all_claims=all_claims)

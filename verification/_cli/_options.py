@@ -49,6 +49,18 @@ def load_scenario(file: Path) -> Scenario:
     return verification.load(file)
 
 
+def load_scenarios(files: list[Path]) -> list[Scenario]:
+    """The scenarios of these files. Those that share a name are told apart by their paths."""
+    loaded = {file: load_scenario(file) for file in files}
+    names = [scenario.name for scenario in loaded.values()]
+    return [
+        scenario.with_values({"name": str(file)[-_limits.NAME_LENGTH :]})
+        if names.count(scenario.name) > 1
+        else scenario
+        for file, scenario in loaded.items()
+    ]
+
+
 def check_writable(out: Path) -> None:
     """Fail before the computation, not after it, if its results could not be kept."""
     nearest = next(path for path in (out, *out.absolute().parents) if path.exists())

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import os
+import sys
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,12 +22,13 @@ if TYPE_CHECKING:
 _COLOURS = {"violated": "bold red", "inconclusive": "yellow", "tight": "cyan", "holds": "green"}
 _SETTLED = ("holds", "tight")
 _FEW_CHECKS = 20
+_WHOLE_ID = 24  # in a narrow terminal the other columns fold first
 _BAR = 10
 _PIPE_WIDTH = 160
 
 
 def say(message: str) -> None:
-    _console().print(_wording.printable(message), soft_wrap=True)
+    _write(_wording.printable(message))
 
 
 def complain(kind: str, message: str) -> None:
@@ -36,7 +39,8 @@ def complain(kind: str, message: str) -> None:
 
 def show_checks(results: Results) -> None:
     """One line a check, then the reasons, each said once."""
-    table = _table("scenario", "claim", "verdict", "recorded" if results.is_audit else "of the bound", "ratio")
+    table = _table("scenario", "claim", "verdict", "recorded" if results.is_audit else "used", "ratio")
+    table.columns[1].min_width = min(_WHOLE_ID, max((len(check.claim) for check in results.checks), default=0))
     for _, group in itertools.groupby(results.checks, key=lambda check: check.scenario):
         for row, check in enumerate(group):
             remark = (check.expected or "") if results.is_audit else _bar(check.ratio)
@@ -119,7 +123,7 @@ def _table(*headings: str) -> Table:
     from rich import box
     from rich.table import Table
 
-    table = Table(box=box.SIMPLE_HEAD, collapse_padding=True)
+    table = Table(box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
     for heading in headings:
         table.add_column(_cell(heading), overflow="fold")
     return table
@@ -129,7 +133,14 @@ def _show(table: Table) -> None:
     console = _console()
     with console.capture() as captured:
         console.print(table)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
+    _write("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def _write(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # a reader such as `head` has seen enough, which must not cost the results or the status
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _add_row(table: Table, *cells: str) -> None:

@@ -51,15 +51,16 @@ def _draw(check: Check, ax: Axes) -> None:
     for label, values, _, style, marker in sides:
         ax.plot(at, drawable(values), label=label, marker=marker if len(at) <= _FEW_POINTS else "", ms=4, **style)
         _draw_infinite(ax, at, values, label, style)
-    if simulated := check.simulated:
-        ax.plot(simulated["at"], drawable(simulated["values"]), label="simulator", linestyle="", **_style.SIMULATED)
+    simulated = _informative(check.simulated)
+    if simulated.size:
+        ax.plot(*simulated[:2], label="simulator", linestyle="", **_style.SIMULATED)
     _fit_view(ax, np.concatenate([measured, bound]))
     # Errors are drawn once the view is fixed, so that a wide one does not squeeze the curves.
     for _, values, side_error, style, _ in sides:
         if len(side_error) and any(side_error):
             _draw_error(ax, at, drawable(values), np.minimum(side_error, LARGEST_DRAWN), style["color"])
-    if simulated:
-        _draw_bars(ax, simulated["at"], drawable(simulated["values"]), drawable(simulated["error"]), "black")
+    if simulated.size:
+        _draw_bars(ax, simulated[0], simulated[1], simulated[2], "black")
     _style.label_ticks(ax.xaxis)
     _style.label_ticks(ax.yaxis)
     if len(at) == 1:
@@ -69,7 +70,13 @@ def _draw(check: Check, ax: Axes) -> None:
     ax.set_xlabel({"time": "time t", "step": "step k"}.get(check.axis, check.axis), parse_math=False)
     ax.set_ylabel(_wording.measured_side(check.statement), parse_math=False)
     _style.set_title(ax, f"{check.claim} on {check.scenario}")
-    ax.legend(frameon=False, loc="upper left", ncols=3, columnspacing=1.2, borderaxespad=0.2)
+    ax.legend(frameon=False, fontsize=8, loc="upper left", ncols=3, columnspacing=1.2, borderaxespad=0.2)
+
+
+def _informative(simulated: dict[str, Any] | None) -> NDArray[np.float64]:
+    """The simulator's checkpoints, values and errors, without the points whose error has no bound."""
+    rows = drawable([simulated[key] if simulated else [] for key in ("at", "values", "error")])
+    return rows[:, np.isfinite(rows).all(axis=0)]
 
 
 def _log_spaced(at: NDArray[np.float64]) -> bool:

@@ -27,18 +27,20 @@ def plot_scaling(scaling: Scaling, ax: Axes | None = None) -> Axes:
         if ax.get_yscale() == "log":
             y[y <= 1 / _style.LARGEST_DRAWN] = np.nan
         label = side if np.isfinite(y).any() else f"{side}: no finite, positive value"
-        if law := getattr(scaling, side):
-            label = f"{side}: slope {law}".replace("-", "−")
-            ends = np.log(x[np.isfinite(y)][[0, -1]] if np.isfinite(y).any() else x[:0])
-            ax.plot(np.exp(ends), np.exp(np.log(law.factor) + law.exponent * ends), **style)[0].set_linewidth(1.1)
-        ax.plot(x, y, marker=marker, markersize=4, linestyle="", color=style["color"], label=label)
+        (points,) = ax.plot(x, y, marker=marker, markersize=4, linestyle="", color=style["color"], label=label)
+        if (law := getattr(scaling, side)) and np.isfinite(y).any():
+            ends = x[np.isfinite(y)][[0, -1]]
+            (line,) = ax.plot(ends, np.exp(np.log(law.factor) + law.exponent * np.log(ends)), **style)
+            # The legend shows line and marker together, so that its marker is not taken for a point.
+            line.set(linewidth=1.1, marker=marker, markersize=4, markevery=[], label=f"{side}: slope {law}")
+            points.set_label("_points")
         ax.vlines(x, np.where(error < y, y - error, y / 10), y + _style.drawable(error), color=style["color"], lw=0.8)
     _style.label_ticks(ax.xaxis)
     _style.label_ticks(ax.yaxis)
     ax.set_xlabel(scaling.key.rpartition(".")[2], parse_math=False)
     ax.set_ylabel(f"{_wording.measured_side(scaling.statement)} at the horizon", parse_math=False)
     _style.set_title(ax, scaling.title)
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, fontsize=8)
     return ax
 
 

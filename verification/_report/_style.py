@@ -27,7 +27,6 @@ _PAPER: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titley": 1.03,  # a fixed place spares Matplotlib from measuring every label to find one
-    "legend.fontsize": 8,
     "text.usetex": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "sgld-verify",

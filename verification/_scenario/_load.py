@@ -10,7 +10,7 @@ import sde
 from verification import _limits
 from verification._scenario._built_in import built_in_scenarios
 from verification._scenario._messages import blaming
-from verification._scenario._per_row import silencing_labels
+from verification._scenario._per_row import check_defined, silencing_labels
 from verification._scenario._scenario import Scenario
 from verification._scenario._table import check_file
 
@@ -24,6 +24,9 @@ def load(path: str | Path) -> Scenario:
         check_file(path, _limits.SCENARIO_BYTES)
         stem = "".join(filter(str.isprintable, path.stem))[: _limits.NAME_LENGTH] or "scenario"
         scenario = Scenario.from_dict({"name": stem} | _read_toml(path), base=path.parent)
+        for key, formula in (("model.objective", scenario.objective), ("model.loss", scenario.loss)):
+            with blaming(key):
+                check_defined(formula, scenario.support)
         for claim in scenario.claims:
             claim.validate(scenario)
     for label in silencing_labels([scenario.objective, scenario.loss], scenario.data.points):

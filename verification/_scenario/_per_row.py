@@ -1,4 +1,4 @@
-"""Questions about single data rows: which two pull the most apart, and whether a label silences its examples."""
+"""Questions about single data rows: which two pull the most apart, and whether a formula suits them."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -32,6 +32,16 @@ def farthest_pair(objective: sde.Objective, rows: Array, present: NDArray[np.boo
     np.fill_diagonal(distances, -1)
     first, second = divmod(int(np.argmax(distances >= distances.max() * (1 - _TIE))), len(candidates))
     return int(candidates[first]), int(candidates[second])
+
+
+def check_defined(formula: sde.Objective, rows: Array) -> None:
+    """Refuse a formula that has no value at some row and weights near 0. Noise takes the dynamics everywhere."""
+    half = np.random.default_rng(0).uniform(-1, 1, size=(formula.dimension, 4))
+    weights = np.hstack([half, -half])
+    for row, node in np.argwhere(np.isnan(_over_rows(formula)(weights, rows)))[:1]:
+        values = zip((*formula.variables, *formula.features), (*weights[:, node], *rows[row]), strict=True)
+        place = ", ".join([f"{name} = {value:.3g}" for name, value in values][-8:])
+        raise sde.InputError(f"it is undefined at {place}. It must have a value at every weight, for every example")
 
 
 def silencing_labels(formulas: Iterable[sde.Objective], rows: Array) -> list[str]:
