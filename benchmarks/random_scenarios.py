@@ -34,7 +34,7 @@ MIX = [
 
 
 def last_of(strategy: Any, number: int) -> verification.Scenario:
-    """Hypothesis begins with the simplest example and then varies what it has seen, so each draw is a run of its own."""
+    """Hypothesis begins with the simplest example and then varies what it has seen, so each draw has its own run."""
     found = []
 
     @seed(number)

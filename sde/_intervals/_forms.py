@@ -50,6 +50,10 @@ def bounded_form(node: Any) -> sp.Expr:
             return reduce(_log_add_exp, logarithms)
         if isinstance(1 - argument, Sigmoid):
             return -Softplus((1 - argument).args[0])
+    if node.is_Pow and node.base.is_number and node.base.is_positive and not node.is_number:
+        return sp.exp(math.log(node.base) * node.exp)
+    if node.is_Pow and isinstance(node.base, sp.cosh) and node.exp.is_negative:
+        return SechSquared(*node.base.args) ** (-node.exp / 2)
     if node.is_Pow and node.exp == sp.S.Half and node.base.is_Add:
         offset, square = node.base.as_coeff_Add()
         scale, factors = square.as_coeff_mul()
@@ -59,7 +63,8 @@ def bounded_form(node: Any) -> sp.Expr:
     if node.is_Mul:
         for factor in node.args:
             if isinstance(factor, sp.exp) and Sigmoid(-factor.args[0]) in node.args:
-                return node / factor / Sigmoid(-factor.args[0]) * Sigmoid(factor.args[0])
+                others = set(node.args) - {factor, Sigmoid(-factor.args[0])}
+                return sp.Mul(*others, Sigmoid(factor.args[0]))
     return node
 
 

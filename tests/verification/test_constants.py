@@ -53,6 +53,10 @@ def assert_proved(constant, truth):
         ("-log(exp(-(w - z)^2/2) + exp(-(w + z)^2/2))", "m", 1 - 1.44),
         ("z*w + z*tanh((w - 0.28)/1e-7)/1e7", "L", 3.4),
         ("z*tanh(w - 3e5)", "L", 1.7),
+        ("z*exp(-(w - 1e6)^2)", "L", 1.7 * np.sqrt(2 / np.e)),
+        ("exp(w - z)/(1 + exp(w - z))", "C", 1.0),
+        ("z/cosh(w)", "L", 0.85),
+        ("z*2^(-w^2)", "M", 2.4 * np.log(2)),
         ("z*atan(w)", "C", 0.6 * np.pi),
         ("z*w*exp(-w^2/2)", "loss_min", -1.2 * np.exp(-0.5)),
         ("abs(w - z)", "L", 2.0),
@@ -115,6 +119,12 @@ def test_infinite_constants_say_where(formula, name, truth, words):
     constant = find_constant(scenario(formula), name)
     assert constant.value == truth
     assert words in constant.reason
+
+
+def test_a_far_bump_is_neither_missed_among_waves_nor_taken_for_growth():
+    assert find_constant(scenario("sin(w - z) + 3*z*exp(-(w - 5000)^2)"), "L").value > 3
+    far = find_constant(scenario("log(1 + (w - z)^2)", [[1e6], [1e6 + 1]]), "s")
+    assert far.value == pytest.approx(np.arcsinh(0.5), rel=1e-6)
 
 
 def test_weight_decay_shifts_the_curvature():

@@ -10,11 +10,17 @@ import sde
 Symbols = tuple[sympy.Symbol, ...]
 
 
+@lru_cache(maxsize=1 << 16)
+def symbols_in(node: Any) -> frozenset[sympy.Symbol]:
+    """SymPy's `free_symbols` walks a shared subexpression once for every use, and a gradient shares most of them."""
+    return frozenset([node]) if node.is_Symbol else frozenset().union(*map(symbols_in, node.args))
+
+
 def slopes(node: Any, variables: frozenset[sympy.Symbol]) -> dict[sympy.Symbol, sympy.Expr] | None:
     """The coefficient of each variable if `node` is affine in them, otherwise None."""
     if node in variables:
         return {node: sympy.S.One}
-    moving = [argument for argument in node.args if argument.free_symbols & variables]
+    moving = [argument for argument in node.args if symbols_in(argument) & variables]
     if not moving:
         return {}
     if not (node.is_Add or (node.is_Mul and len(moving) == 1)):
@@ -36,7 +42,7 @@ def through_affine_forms(expression: sympy.Expr, variables: Symbols) -> tuple[sy
     names: dict[sympy.Expr, sympy.Symbol] = {}
 
     def rewrite(node: Any) -> Any:
-        if not node.free_symbols & moving:
+        if not symbols_in(node) & moving:
             return node
         if slopes(node, moving) is not None:
             return names.setdefault(node, sympy.Dummy(real=True))

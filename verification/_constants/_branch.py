@@ -4,11 +4,12 @@ import numpy as np
 
 from verification._constants import _boxes
 from verification._constants._problem import Problem
-from verification._constants._supremum import PROVED_RTOL, ROUND_OFF, Array, Indices, Supremum
+from verification._constants._supremum import PROVED_RTOL, Array, Indices, Supremum
 
 _CHEAP = 600  # up to about this many boxes, a round costs only NumPy's overhead
 _BATCH = 6000
 _NEAR = 1e4
+_ROUND_OFF = 1e-12  # relative to the typical size of the function
 
 
 class BranchAndBound:
@@ -86,7 +87,7 @@ class BranchAndBound:
         self._spent += max(nodes.shape[1], _CHEAP)
         points = _boxes.centres(boxes)
         ends, size = problem.first_look(boxes, points, nodes)
-        self._slack = self._slack or ROUND_OFF * size
+        self._slack = self._slack or _ROUND_OFF * size + 1e-280
         self.offer(points, nodes, ends[0])
         open_ = self._is_open(ends, nodes, rtol)
         if open_.any() and len(boxes):

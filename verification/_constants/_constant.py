@@ -10,9 +10,9 @@ NAMES = ("L", "L_pair", "lipschitz", "m", "M", "C", "s", "loss_min", "loss_max",
 class Constant:
     """`lower <= truth <= upper`, and `value` is what a bound should use.
 
-    - proved: the two are within a relative 1e-5, and `value` is the cautious one.
-    - estimated: they are not, and `value` is the most extreme value that a search met, or infinite where values were
-      seen to grow without bound.
+    - proved: the two are within a relative 1e-5, and `value` is the most extreme value that was met.
+    - estimated: they are not, although both may be finite. `value` is the same, or infinite where values were seen to
+      grow without bound.
     - stated: the scenario gives `value`, and no point was found that contradicts it.
     - contradicted: the scenario gives `value`, and `reason` names a point that contradicts it.
     """

@@ -85,22 +85,16 @@ def _constant(name: str, found: Supremum, place: str) -> Constant:
     sign = -1.0 if name in _INFIMA else 1.0
     if found.blow_up:
         value, reason = np.inf, f"{name} is {'infinite' if sign > 0 else 'minus infinity'}: {place}"
-    elif found.is_tight:
-        is_zero = found.lower - found.slack <= 0 <= found.upper + found.slack
-        value, reason = 0.0 if is_zero else _tidied(found.upper), f"{sign * found.lower:.9g} is reached {place}"
     else:
-        value = 0.0 if abs(found.lower) <= found.slack else _tidied(found.lower)
-        reason = f"{sign * found.lower:.9g} is reached {place}; nothing beyond was found"
-        if np.isfinite(found.upper):
-            reason += f", and {sign * found.upper:.6g} is a proved bound"
+        is_zero = found.lower - found.slack <= 0 <= (found.upper if found.is_tight else found.lower) + found.slack
+        value = 0.0 if is_zero else float(f"{found.lower:.9g}")  # further digits are the search's, not the model's
+        reason = f"{sign * value + 0.0:.9g} is reached {place}"
+        if not found.is_tight:
+            proved = f", and {sign * found.upper:.6g} is a proved bound" if np.isfinite(found.upper) else ""
+            reason += f"; nothing beyond it was found{proved}"
     ends = found.lower if found.blow_up else min(found.lower, value), max(found.upper, value)
     lower, upper = sorted(sign * end + 0.0 for end in ends)
     return Constant(name, sign * value + 0.0, lower, upper, "proved" if found.is_tight else "estimated", reason)
-
-
-def _tidied(value: float) -> float:
-    """2 rather than 2.0000000002: the digits beyond the ninth are those of the search, not of the model."""
-    return float(f"{value:.9g}")
 
 
 def _check_stated(stated: float, found: Constant) -> Constant:

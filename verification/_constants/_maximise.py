@@ -13,6 +13,7 @@ from verification._constants._supremum import Array, Indices, Supremum, largest
 MOST_AXES = 4  # beyond this, boxes are not divided
 _WORK = 6_000_000  # boxes times operations: about a second when no proof comes
 _PER_ROW = 500  # in a location family every row reaches the same maximum, and each needs its own proof
+_FIRST_TRY = 2500  # boxes, after which an upper bound that is still infinite is probably right
 _INNER_PERIODS = 64
 
 
@@ -51,7 +52,9 @@ def maximise(problem: Problem, nodes: Indices | None = None) -> Supremum:
         return _conclude(problem, replace(found, upper=np.inf), swap_rows)
 
     search = BranchAndBound(outer, far_boxes, nodes, floor=found.lower)
-    search.run(budget(outer) if np.isfinite(search.upper[0]) else 3000)
+    search.run(_FIRST_TRY)
+    if np.isfinite(search.upper[0]):
+        search.run(budget(outer))
     far = search.result()
     at = dict(zip(freed.variables, far.point, strict=True))
     for variable, length in period.items():  # the nearest point that really has these phases
@@ -64,7 +67,7 @@ def maximise(problem: Problem, nodes: Indices | None = None) -> Supremum:
 def _over(problem: Problem, boxes: Array, nodes: Indices, swap_rows: bool) -> Supremum:
     search = BranchAndBound(problem, boxes, nodes)
     if np.isinf(search.upper[0]) and len(boxes):
-        search.run(2000)
+        search.run(_FIRST_TRY)
         if np.isinf(search.upper[0]) and (found := _probes.blow_up_outwards(problem, search.result(), swap_rows=False)):
             return found
     search.run(budget(problem))
@@ -92,4 +95,4 @@ def _conclude(problem: Problem, found: Supremum, swap_rows: bool) -> Supremum:
     if np.isfinite(found.upper):
         return found
     infinite = _probes.blow_up_nearby(problem, found) or _probes.blow_up_outwards(problem, found, swap_rows=False)
-    return infinite or _probes.blow_up_by_size(found) or found
+    return infinite or _probes.blow_up_on_the_way(problem, found) or found

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import product
 from math import prod
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 import sympy
 
 import sde
-from verification._constants._affine import Symbols, gradient
+from verification._constants._affine import Symbols, gradient, symbols_in
 from verification._constants._supremum import Array
 
 Expressions = tuple[sympy.Expr, ...]
@@ -101,8 +101,13 @@ def separate(node: Any, formula: Formula) -> dict[sympy.Expr, sympy.Expr]:
         terms = [term for argument in node.args for term in separate(argument, formula).items()]
     elif node.is_Mul or (node.is_Pow and node.exp.is_Integer and 1 < node.exp <= 8):
         factors = node.args if node.is_Mul else [node.base] * int(node.exp)
-        parts = [separate(factor, formula) for factor in factors]
         moving = [factor for factor in factors if factor.has(*formula.variables)]
+        shared = sympy.Mul(*(factor for factor in moving if not factor.has(*formula.features)))
+        if shared.atoms(sympy.Function):  # to spread (w - 1e8) over exp(-(w - 1e8)^2) frees nothing, and loses digits
+            parts = [{shared: sympy.S.One}]
+            parts += [separate(f, formula) for f in factors if f not in moving or f.has(*formula.features)]
+        else:
+            parts = [separate(factor, formula) for factor in factors]
         frees = node.has(*formula.features) and not any(s.has(*formula.features) for part in parts for s in part)
         if len(moving) > 1 and not (frees and prod(map(len, parts)) <= _MOST_TERMS):
             return {sympy.Mul(*moving): sympy.Mul(*(factor for factor in factors if factor not in moving))}
@@ -122,14 +127,15 @@ def entries(formula: Formula, order: int, paired: bool) -> Entries:
     moving = frozenset(formula.variables)
     names: dict[sympy.Expr, sympy.Symbol] = {}
 
+    @cache
     def hoist(node: Any) -> Any:
         if node.is_Number or node in moving:
             return node
-        if not node.free_symbols & moving:
+        if not symbols_in(node) & moving:
             return names.setdefault(node, sympy.Dummy(real=True))
         if not (node.is_Add or node.is_Mul):
             return node.func(*map(hoist, node.args))
-        inside, outside = sympy.sift(node.args, lambda argument: bool(argument.free_symbols & moving), binary=True)
+        inside, outside = sympy.sift(node.args, lambda argument: bool(symbols_in(argument) & moving), binary=True)
         return node.func(hoist(node.func(*outside)), *map(hoist, inside))
 
     expressions = derivatives(formula, order)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from verification._constants._problem import Problem
-from verification._constants._supremum import ROUND_OFF, Array, Indices, Supremum
+from verification._constants._supremum import Array, Indices, Supremum
 
 OUTWARDS = "it grows without bound as {variables} goes to infinity in the direction {point}"
 AT_A_POINT = "it grows without bound near {variables} = {point}"
@@ -26,6 +26,8 @@ def climb(problem: Problem, found: Supremum, *, swap_rows: bool) -> Supremum:
     dimension, brood = len(points), 400
     values = problem.attained(points, nodes)
     for generation in range(int(np.clip(6000 / (len(problem.program) + 1), 4, 40))):
+        if replace(found, lower=values[0]).is_tight:
+            break
         parents = random.integers(len(values), size=brood)
         smallest, greatest = (-1.5, 4.0) if generation < 2 else (-generation / 4, 0.5)
         scales = 10 ** random.uniform(smallest, greatest, brood)
@@ -76,12 +78,16 @@ def blow_up_outwards(problem: Problem, found: Supremum, *, swap_rows: bool) -> S
     return Supremum(max(found.lower, float(values.max())), np.inf, problem.embed(direction), rows, blow_up=OUTWARDS)
 
 
-def blow_up_by_size(found: Supremum) -> Supremum | None:
-    """Far away and enormous, with no bound in sight: w cos(w^2), whose phase round-off hides along the rays."""
-    distance = np.linalg.norm(found.point)
-    if distance < 1e5 or not found.lower > 1e5 * found.slack / ROUND_OFF > 0:
+def blow_up_on_the_way(problem: Problem, found: Supremum) -> Supremum | None:
+    """Growth like a power all the way to a far best point: w cos(w^2), whose phase round-off hides farther out."""
+    best, nodes = _start(problem, found)
+    if (distance := np.linalg.norm(best)) < 1e5:
         return None
-    return replace(found, point=tuple((np.round(np.array(found.point) / distance, 3) + 0.0).tolist()), blow_up=OUTWARDS)
+    shares = np.geomspace(1e-5, 0.1, 5)[:, None] * np.linspace(0.8, 1.0, 64)
+    peaks = problem.attained(best * shares.ravel(), np.tile(nodes, shares.size)).reshape(shares.shape).max(axis=1)
+    if not (np.append(peaks[1:], found.lower) > 1.5 * np.abs(peaks)).all():
+        return None
+    return replace(found, point=problem.embed(np.round(best[:, 0] / distance, 3) + 0.0), blow_up=OUTWARDS)
 
 
 def blow_up_nearby(problem: Problem, found: Supremum) -> Supremum | None:

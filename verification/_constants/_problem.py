@@ -8,7 +8,7 @@ import sympy
 
 import sde
 from verification._constants import _boxes
-from verification._constants._affine import Symbols, gradient
+from verification._constants._affine import Symbols, gradient, symbols_in
 from verification._constants._gauges import Gauge
 from verification._constants._model import Entries, Model, program
 from verification._constants._rows import RowTree
@@ -17,13 +17,17 @@ from verification._constants._supremum import Array, Indices
 
 def switches(expressions: tuple[sympy.Expr, ...]) -> tuple[sympy.Expr, ...]:
     """The `step` and `sign` terms, at which an expression may jump."""
-    calls = {call for expression in expressions for call in expression.atoms(sympy.Function)}
-    return tuple(sympy.ordered(call for call in calls if type(call).__name__ in ("Step", "Sign")))
+    return tuple(dict.fromkeys(call for expression in expressions for call in _switches_in(expression)))
+
+
+@lru_cache(maxsize=1 << 16)
+def _switches_in(node: sympy.Expr) -> tuple[sympy.Expr, ...]:
+    return (node,) * (type(node).__name__ in ("Step", "Sign")) + switches(node.args)
 
 
 @lru_cache(maxsize=256)
 def _structure(entries: Entries) -> tuple[Symbols, Symbols, bool]:
-    used = set().union(*(expression.free_symbols for expression in entries.expressions))
+    used = set().union(*(symbols_in(expression) for expression in entries.expressions))
     variables = tuple(variable for variable in entries.variables if variable in used)
     return variables, sum(entries.parameters, variables), bool(switches(entries.expressions))
 

@@ -9,7 +9,6 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 PROVED_RTOL = 1e-5
-ROUND_OFF = 1e-12  # relative to the typical size of the function
 
 
 @dataclass(frozen=True)
