@@ -43,6 +43,16 @@ class Axis:
         """The ends of the cells on each of which the interpolant is one polynomial."""
         return np.union1d(self.nodes, self.breaks)
 
+    @property
+    def even(self) -> bool:
+        return bool((self.weights == self.weights[0]).all())
+
+    @property
+    def rim_counts(self) -> tuple[int, int]:
+        """The numbers of nodes in the two rims."""
+        low, high = self.nodes.searchsorted((self.breaks[0] + self.rim[0], self.breaks[-1] - self.rim[1]))
+        return int(low) * (self.rim[0] > 0), int(len(self.nodes) - high) * (self.rim[1] > 0)
+
     def stencil(self, points: Array) -> tuple[Indices, Array]:
         """Node numbers and coefficients, [point, order], that interpolate at `points`; zero outside the axis."""
         if not self.periodic:
@@ -69,7 +79,7 @@ class Axis:
     @cached_property
     def smooth_weights(self) -> Array:
         """Weights that integrate the interpolant, and so keep its order on uneven nodes."""
-        if np.ptp(self.weights) == 0:
+        if self.even:
             return self.weights
         points, weights = self.gauss_rule((self.order + 1) // 2)
         indices, coefficients = self.stencil(points)

@@ -18,7 +18,7 @@ def read_divergence(divergence: sde.Divergence, snapshot: Snapshot) -> Reading:
     with np.errstate(all="ignore"):
         if divergence.power is None:
             return _kinked(divergence, snapshot)
-        if snapshot.logs is not None and not (snapshot.beyond > 1e-14 and divergence.bounded):
+        if snapshot.logs is not None and not (abs(snapshot.beyond) > 1e-14 and divergence.bounded):
             reading = _in_logs(divergence, snapshot, snapshot.logs)
         else:
             reading = _directly(divergence, snapshot)
@@ -42,12 +42,15 @@ def _directly(divergence: sde.Divergence, snapshot: Snapshot) -> Reading:
         integrand, unsure = divergence.integrand(np.maximum(laws[0], 0), np.maximum(laws[1], 0), laws[2]), 0.0
     else:
         floor = np.broadcast_to(snapshot.floor, snapshot.p.shape)
-        integrand = divergence.integrand(*_lifted(*laws, floor, snapshot.exact))
+        integrand = _integrand(divergence, *_lifted(*laws, floor, snapshot.exact), snapshot.exact, snapshot.log_exact)
         # What changes when the floor is raised is what the noise could change.
         lowest = np.minimum(*laws[:2]) if not snapshot.exact else laws[snapshot.exact == "p"]
         noisy = np.flatnonzero(lowest < 4 * floor)
         p, q, gap, low, before = (array.ravel()[noisy] for array in (*laws, floor, integrand))
-        change = 2 * abs(divergence.integrand(*_lifted(p, q, gap, 4 * low, snapshot.exact)) - before)
+        logs = None if snapshot.log_exact is None else snapshot.log_exact.ravel()[noisy]
+        change = (0.5 if divergence.bounded else 2) * abs(
+            _integrand(divergence, *_lifted(p, q, gap, 4 * low, snapshot.exact), snapshot.exact, logs) - before
+        )
         if not divergence.bounded and snapshot.exact != "q":
             change += 30 * before * ((q < low) & (p > 100 * low))
         time, node = np.divmod(noisy, snapshot.weights.size)
@@ -59,6 +62,17 @@ def _directly(divergence: sde.Divergence, snapshot: Snapshot) -> Reading:
     spread = np.maximum(divergence.finish(total + reading.doubt) - values, 0)
     doubt = np.where(np.isfinite(values + spread), spread, np.inf)
     return replace(reading, values=values, scale=values, doubt=doubt, noisy=bool(np.any(unsure > 1e-12 * total)))
+
+
+def _integrand(
+    divergence: sde.Divergence, p: Array, q: Array, gap: Array, exact: str, log_exact: Array | None
+) -> Array:
+    """Where a fixed q underflows, its logarithm stands in."""
+    values = divergence.integrand(p, q, gap)
+    if exact == "q" and log_exact is not None and (lost := q < NOTHING).any():
+        log_p, log_q = np.log(p[lost]), log_exact[lost]
+        values[lost] = np.where(p[lost] > NOTHING, np.exp(divergence.log_integrand(log_p, log_q, log_p - log_q)), 0.0)
+    return values
 
 
 def _lifted(p: Array, q: Array, gap: Array, floor: Array, exact: str) -> tuple[Array, Array, Array]:
@@ -79,7 +93,7 @@ def _with_outside(divergence: sde.Divergence, snapshot: Snapshot, integrand: Arr
     factor = float(divergence.integrand(*np.array([[alone], [1 - alone], [2 * alone - 1]]))[0])
     if np.isinf(factor):
         return snapshot.size(integrand).doubting(
-            np.full(len(integrand), np.inf if snapshot.beyond > 1e-12 else 0), IN_THE_NOISE
+            np.full(len(integrand), np.inf if abs(snapshot.beyond) > 1e-12 else 0), IN_THE_NOISE
         )
     total = snapshot.total(integrand) + factor * snapshot.beyond
     rest = snapshot.size(abs(integrand - factor * getattr(snapshot, snapshot.exact)))
@@ -101,7 +115,7 @@ def _from_logs(log_integrand: Array, snapshot: Snapshot) -> tuple[Reading, Array
 def _in_logs(divergence: sde.Divergence, snapshot: Snapshot, logs: tuple[Array, Array]) -> Reading:
     log_integrand = divergence.log_integrand(*logs, _log_ratio(snapshot, logs))
     size, log_total = _from_logs(log_integrand, snapshot)
-    if snapshot.beyond > 1e-14 and log_total.max() < 600:
+    if abs(snapshot.beyond) > 1e-14 and log_total.max() < 600:
         size = _with_outside(divergence, snapshot, np.exp(log_integrand))
         log_total = np.log(size.values)
     values = divergence.finish_log(log_total)
@@ -143,7 +157,7 @@ def read_fisher(snapshot: Snapshot) -> Reading:
             # Only the densities themselves are differentiated: their ratio is noise in the tails.
             p, q, gap = _lifted(snapshot.p, snapshot.q, snapshot.gap, floor, snapshot.exact)
             if snapshot.exact == "q":
-                log_q = np.log(np.maximum(q, NOTHING))
+                log_q = np.asarray(snapshot.log_exact)
                 parts = (
                     [(1.0, snapshot.gap), (-snapshot.gap, log_q)]
                     if not snapshot.beyond

@@ -9,7 +9,7 @@ import numpy as np
 
 import sde
 from fokker_planck._axis import Array
-from fokker_planck._features import Feature, abrupt_stretches, narrow_features
+from fokker_planck._features import Feature, abrupt_stretches, kinks_of, narrow_features
 from fokker_planck._problem import Problem
 from fokker_planck._quadrature import find_roots
 
@@ -21,7 +21,7 @@ class Diagnosis:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.fields = [field for fields in problem.drifts for field in fields]
-        self.densities = [p.initial for p in problem.processes if isinstance(p.initial, sde.Density)]
+        self.densities = [law for law in problem.origins if isinstance(law, sde.Density)]
         self._turns: dict[float, Array] = {}
 
     @cached_property
@@ -79,7 +79,7 @@ class Diagnosis:
 
 def _with_axes(fields: Sequence[sde.Field]) -> list[tuple[sde.Field, set[int]]]:
     symbols = {sde.TIME: TIME} | {sde.coordinate(k): k for k in range(3)}
-    kinks = [kink for field in fields for kink in field.kinks()]
+    kinks = [kink for field in fields for kink in kinks_of(field)]
     return [
         (kink, {symbols[s] for term in kink.terms for s in term.basis.free_symbols if s in symbols}) for kink in kinks
     ]

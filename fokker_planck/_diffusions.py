@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,20 @@ from fokker_planck._accumulation import accumulate
 from fokker_planck._axis import Array
 from fokker_planck._diagnosis import Diagnosis
 from fokker_planck._job import Job
+from fokker_planck._lattice import solve_on_lattice
+from fokker_planck._logarithmic import solve_in_logarithms, suits_logarithms
 from fokker_planck._observables import Accumulated, Mean, Observable, Readable, underlying
 from fokker_planck._problem import Problem
 from fokker_planck._refinement import Estimate, OutOfReach
 from fokker_planck._starts import known
+from fokker_planck._stationary import Stationary
 from fokker_planck._stencil import solve_with_stencil
 
-Engine = Callable[[Job], list[Estimate]]
+ENGINES: list[tuple[Callable[[Job], bool], Callable[[Job], list[Estimate]]]] = [
+    (lambda job: job.diagnosis.smooth, solve_with_stencil),
+    (suits_logarithms, solve_in_logarithms),
+    (lambda job: True, solve_on_lattice),
+]
 
 
 def measure_diffusions(
@@ -37,8 +45,11 @@ def measure_diffusions(
     return [next(summed if isinstance(observable, Accumulated) else direct) for observable in observables]
 
 
-def _formulations(p: sde.Diffusion, q: Any, observables: Sequence[Observable]) -> list[Problem]:
+def _formulations(p: Any, q: Any, observables: Sequence[Observable]) -> list[Problem]:
     """A fixed law can be evolved beside p, which suits a small gap, or only evaluated, which suits a large one."""
+    if isinstance(p, Stationary):
+        other = None if q is None else _stationary_at(q, p.process)
+        return [Problem(p.process, other, begins=(p, q.resized(p.dimension) if isinstance(q, sde.Gaussian) else q))]
     if q is None or isinstance(q, sde.Diffusion):
         return [Problem(p, q)]
     if isinstance(q, sde.Gaussian):
@@ -46,7 +57,7 @@ def _formulations(p: sde.Diffusion, q: Any, observables: Sequence[Observable]) -
         if not q.std.all():
             raise sde.InputError("a fixed law to compare with needs a positive std")
     fixed = known(q, p)
-    evolved, evaluated = Problem(p, _stationary_at(q, p), fixed), Problem(p, None, fixed)
+    evolved, evaluated = Problem(p, _stationary_at(q, p), fixed, (None, q)), Problem(p, None, fixed)
     if p.domain is not None or any(isinstance(inner := underlying(o), Mean) and inner.of != "p" for o in observables):
         return [evolved]
     close = q == p.initial if isinstance(q, sde.Gaussian) else np.all(known(p.initial, p).width > fixed.width / 8)
@@ -58,6 +69,7 @@ def _stationary_at(law: Any, p: sde.Diffusion) -> sde.Diffusion:
         return law.process
     if p.boundary == "periodic":
         raise sde.InputError("a fixed Gaussian is not a law on a periodic domain: compare with fp.stationary(...)")
+    law = law.resized(p.dimension)
     beta, potential = float(p.beta_at(0.0)), sde.Field(p.dimension)
     for k, (mean, std) in enumerate(zip(law.mean, law.std, strict=True)):
         square = sde.Field.from_expression(
@@ -77,15 +89,16 @@ def _by_any_engine(
 ) -> list[Estimate]:
     results: list[Estimate | None] = [None] * len(observables)
     obstacle = ""
-    for engine, diagnosis in _attempts(diagnoses):
+    for (suits, engine), diagnosis in product(ENGINES, diagnoses):
         unmet = [np.ones(len(times), bool) if result is None else result.unmet(rtol, atol) for result in results]
         chosen, due = [k for k, flags in enumerate(unmet) if flags.any()], np.any(unmet, axis=0)
         if not chosen:
             break
+        job = Job(diagnosis.problem, diagnosis, times[due], [observables[k] for k in chosen], rtol, atol, advance)
+        if not suits(job):
+            continue
         try:
-            found = engine(
-                Job(diagnosis.problem, diagnosis, times[due], [observables[k] for k in chosen], rtol, atol, advance)
-            )
+            found = engine(job)
         except OutOfReach as stop:
             obstacle = str(stop)
             continue
@@ -95,10 +108,3 @@ def _by_any_engine(
     if any(result is None for result in results):
         raise sde.InputError(f"no grid can serve this problem: {obstacle}. Use sde.simulate or sde.divergence instead")
     return [result for result in results if result is not None]
-
-
-def _attempts(diagnoses: list[Diagnosis]) -> Iterator[tuple[Engine, Diagnosis]]:
-    yield from ((solve_with_stencil, diagnosis) for diagnosis in diagnoses if diagnosis.smooth)
-    from fokker_planck._lattice import solve_on_lattice
-
-    yield from ((solve_on_lattice, diagnosis) for diagnosis in diagnoses)

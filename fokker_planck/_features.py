@@ -6,6 +6,7 @@ A Python function can only be sampled.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -39,11 +40,18 @@ class Feature:
         return np.linspace(self.low, self.high, count if axis == self.axis else 0)
 
 
+@lru_cache(maxsize=64)
+def kinks_of(field: sde.Field) -> list[sde.Field]:
+    return field.kinks()
+
+
 def narrow_features(fields: Sequence[sde.Field], box: Array, span: tuple[float, float]) -> list[Feature]:
     """The features of the fields in `box` [axis, side], at the start, the middle and the end of the time `span`."""
     # Rounding the box lets one screen serve all the grids of a solve, and all the solves of a formula.
-    unit = 2.0 ** np.floor(np.log2(np.ptp(box, axis=1) / 2))
-    rounded = tuple(zip(np.floor(box[:, 0] / unit) * unit, np.ceil(box[:, 1] / unit) * unit, strict=True))
+    units = [2.0 ** math.floor(math.log2((high - low) / 2)) for low, high in box.tolist()]
+    rounded = tuple(
+        (low // unit * unit, -(-high // unit) * unit) for (low, high), unit in zip(box.tolist(), units, strict=True)
+    )
     found: set[Feature] = set()
     for field in fields:
         for t in {span[0], sum(span) / 2, span[1]} if field.uses_time else {0.0}:
@@ -96,7 +104,10 @@ def _by_intervals(
         peak, tallest = excess[suspect].max(), sampled[suspect].max()
         if tallest > reach:
             found = lows[suspect & (excess > tallest / 30)]
-            if peak < 2.5 * tallest:
+            # One sample may have landed on a feature by luck. It is resolved when one nearby agrees.
+            top = lows[suspect][np.argmax(sampled[suspect])]
+            beside = abs(term(*(top + np.array([[0.1], [0.85]]) * size).T, t=t) - middle)
+            if peak < 2.5 * tallest and beside.max() > tallest / 3:
                 break
         keep = np.flatnonzero(suspect & (excess > tallest / 1000))
         if len(keep) * len(corners) > MOST_CELLS and tallest > reach:

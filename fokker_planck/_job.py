@@ -40,6 +40,11 @@ class Job:
         if self.problem.fixed is not None:
             snapshot = self._against_fixed(snapshot)
         readings = [observable.read(snapshot) for observable in self.observables]
+        if (inexact := self.problem.inexactness) > 0:
+            readings = [
+                r.doubting(inexact * (4 * np.sqrt(r.scale) + r.scale), "the stationary law is not exact enough")
+                for r in readings
+            ]
         if self.problem.differs and snapshot.times[-1] > 0 and not snapshot.gap[-1].any():
             readings = [
                 snapshot.unless_beyond(reading, snapshot.p) for reading in readings
@@ -54,13 +59,17 @@ class Job:
         log_q = np.broadcast_to(self.problem.fixed.log_density(*snapshot.coordinates), snapshot.p.shape)
         q = np.exp(log_q)
         if evolved:
-            return replace(snapshot, p=q + snapshot.gap, q=q, exact="q")
+            return replace(snapshot, p=q + snapshot.gap, q=q, exact="q", log_exact=log_q)
         velocity, logs = snapshot.velocity, snapshot.logs and (snapshot.logs[0], log_q)
         if velocity is not None:
             still = np.zeros(q.shape)
             velocity = replace(velocity, q=still, gap=velocity.p, logs=velocity.logs and (velocity.logs[0], still))
-        beyond = max(1 - float(snapshot.total(q[:1])[0]), 1e-300)
-        return replace(snapshot, q=q, gap=snapshot.p - q, logs=logs, velocity=velocity, exact="q", beyond=beyond)
+        beyond = (
+            1 - float(snapshot.total(q[:1])[0]) or 1e-300
+        )  # negative if the grid is too coarse for q, and still right for KL
+        return replace(
+            snapshot, q=q, gap=snapshot.p - q, logs=logs, velocity=velocity, exact="q", beyond=beyond, log_exact=log_q
+        )
 
 
 @dataclass

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 import sde
-from fokker_planck._axis import Array, outer
-from fokker_planck._features import narrow_features
+from fokker_planck._axis import Array, mesh, outer
+from fokker_planck._features import kinks_of, narrow_features
 from fokker_planck._quadrature import AdaptiveWeights
 from fokker_planck._sampling import sample
 from fokker_planck._snapshot import Reading, Snapshot
@@ -41,27 +41,32 @@ def _weights(f: sde.Field | Callable[..., Any], t: float, snapshot: Snapshot) ->
     """Weights for f and |f|, and their relative error."""
     axes, evaluate = snapshot.axes, partial(sample, f, "the function to be averaged", t)
     kinks, seeds = [], [np.empty(0)] * len(axes)
-    if isinstance(f, sde.Field) and f.is_formula:
-        kinks = [partial(kink, t=t) for kink in f.kinks()]
-        features = narrow_features([f], np.array([axis.breaks[[0, -1]] for axis in axes]), (t, t))
+    fields = [f] if isinstance(f, sde.Field) else getattr(f, "fields", None)
+    if fields is not None and all(field.is_formula for field in fields):
+        kinks = [partial(kink, t=t) for field in fields for kink in kinks_of(field)]
+        features = narrow_features(fields, np.array([(axis.breaks[0], axis.breaks[-1]) for axis in axes]), (t, t))
         seeds = [np.array([x for feature in features for x in feature.points(k)]) for k in range(len(axes))]
         if not kinks and not features and (values := _resolved(evaluate, snapshot)) is not None:
-            weights = outer([axis.smooth_weights for axis in axes])
-            return values * weights, abs(values * weights), 0.0
+            weights = values * outer([axis.smooth_weights for axis in axes])
+            return weights, abs(weights), 0.0
     rule = AdaptiveWeights(evaluate, axes, snapshot.marginals(), kinks, seeds, snapshot.tolerance)
     signed, absolute = rule.weights()
     return signed, abs(absolute), 10 * snapshot.tolerance + rule.unresolved
 
 
 def _resolved(evaluate: Callable[..., Array], snapshot: Snapshot) -> Array | None:
-    """The values on the nodes, if they tell what the function does between the nodes and it can be summed."""
+    """The values on the nodes, if they vary slowly enough from node to node for a plain sum."""
     values = evaluate(*snapshot.coordinates)
     for k, axis in enumerate(snapshot.axes):
-        between = axis.nodes[:-1] + 0.382 * np.diff(axis.nodes)
-        coordinates = list(snapshot.coordinates)
-        coordinates[k] = between.reshape((-1,) + coordinates[k].shape[1:])
-        indices, coefficients = axis.stencil(between)
-        interpolated = np.einsum("...nj,nj->...n", np.moveaxis(values, k, -1)[..., indices], coefficients)
-        if np.max(abs(np.moveaxis(interpolated, -1, k) - evaluate(*coordinates))) > 1e-3 * np.max(abs(values)):
+        if axis.even:
+            # A wave that aliases to a slow one does so differently on each level, and so shows in the error bar.
+            rough = abs(np.diff(values, 6, axis=k)).max() > 0.5 * abs(values).max()
+        else:
+            between = axis.nodes[:-1] + 0.382 * np.diff(axis.nodes)
+            coordinates = mesh([between if other is axis else other.nodes for other in snapshot.axes])
+            indices, coefficients = axis.stencil(between)
+            interpolated = np.einsum("...nj,nj->...n", np.moveaxis(values, k, -1)[..., indices], coefficients)
+            rough = abs(np.moveaxis(interpolated, -1, k) - evaluate(*coordinates)).max() > 1e-4 * abs(values).max()
+        if rough:
             return None
     return values

@@ -15,12 +15,13 @@ from fokker_planck._diffusions import measure_diffusions
 from fokker_planck._observables import Between, DensityAt, Fisher, Observable, Rate, label, underlying
 from fokker_planck._refinement import Estimate
 from fokker_planck._request import check_request
+from fokker_planck._stationary import Stationary
 from fokker_planck._tails import tails
 from fokker_planck._time_zero import measure_at_start
 
 
 def divergence(
-    p: sde.Diffusion | sde.SGLD,
+    p: sde.Diffusion | sde.SGLD | Stationary,
     q: Any,
     times: ArrayLike,
     kind: str = "squared_hellinger",
@@ -42,7 +43,7 @@ def divergence(
 
 
 def measure(
-    p: sde.Diffusion | sde.SGLD,
+    p: sde.Diffusion | sde.SGLD | Stationary,
     q: Any,
     times: ArrayLike,
     observables: Sequence[Observable],
@@ -51,7 +52,7 @@ def measure(
     atol: float = 0.0,
 ) -> list[sde.Curve]:
     """One curve for each observable, from as few solves as possible. It does not warn: look at `converged`."""
-    times = sde.check_times(p, times)
+    times = sde.check_times(p.process if isinstance(p, Stationary) else p, times)
     return [
         sde.Curve(times, estimate.values, estimate.error, not estimate.reason, label(observable), estimate.reason)
         for observable, estimate in zip(observables, estimates(p, q, times, observables, rtol, atol), strict=True)
@@ -63,7 +64,7 @@ def estimates(
 ) -> list[Estimate]:
     """`measure` before it is wrapped in curves, for observables that have several values at a time too."""
     observables = check_request(p, q, observables, rtol, atol)
-    distinct, order = np.unique(times, return_inverse=True)
+    distinct, order = np.unique(0 * times if isinstance(p, Stationary) else times, return_inverse=True)
     verdicts = [_finiteness(p, q, distinct, observable) for observable in observables]
     results = [
         Estimate.blank((len(distinct), len(o.points)) if isinstance(o, DensityAt) else (len(distinct),))
@@ -83,7 +84,7 @@ def estimates(
 
 
 def _solve(p: Any, q: Any, times: Array, observables: list[Any], rtol: float, atol: float) -> list[Estimate]:
-    if times[0] == 0:
+    if times[0] == 0 and not isinstance(p, Stationary):
         return measure_at_start(p, q, observables, rtol, atol)
     if isinstance(p, sde.SGLD):
         from fokker_planck._chain import measure_chain

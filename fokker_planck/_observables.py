@@ -19,7 +19,8 @@ from fokker_planck._snapshot import Reading, Snapshot
 class Mean:
     """The mean of `f` under p, under q, or under p minus that under q (`of="gap"`).
 
-    `f` is a field or a function of the coordinates. `rtol` refers to the integral of |f| p, |f| q or |f| |p - q|.
+    `f` is a field, or a function of the coordinates; one with an attribute `fields` is taken to be as smooth as the
+    gradients of those. `rtol` refers to the integral of |f| p, |f| q or |f| |p - q|.
     """
 
     f: sde.Field | Callable[..., Any]
@@ -139,10 +140,8 @@ def underlying(observable: Observable) -> Observable:
 def lives_in_tails(observable: Any) -> bool:
     """Whether it takes a ratio of densities, so that it can depend on ones too small for floating point."""
     inner = underlying(observable)
-    return (
-        isinstance(inner, Fisher)
-        or (isinstance(inner, Between)
-        and inner.divergence.kind in ("kl", "chi_square", "renyi"))
+    return isinstance(inner, Fisher) or (
+        isinstance(inner, Between) and inner.divergence.kind in ("kl", "chi_square", "renyi")
     )
 
 

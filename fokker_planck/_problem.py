@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 import sde
 from fokker_planck._axis import Array
 from fokker_planck._sampling import sample
-from fokker_planck._starts import Known, known
+from fokker_planck._starts import Known, Normal, differences, known
+from fokker_planck._stationary import Stationary
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,7 @@ class Problem:
     p: sde.Diffusion
     q: sde.Diffusion | None = None
     fixed: Known | None = None
+    begins: tuple[Any, Any] = (None, None)  # laws to start from, in place of the processes' own starts
 
     @property
     def dimension(self) -> int:
@@ -34,9 +38,28 @@ class Problem:
         return [self.p] if self.q is None else [self.p, self.q]
 
     @cached_property
+    def origins(self) -> list[Any]:
+        """The starts, as the user gave them."""
+        return [law or process.initial for law, process in zip(self.begins, self.processes, strict=False)]
+
+    @cached_property
     def starts(self) -> list[Known]:
-        own = [known(process.initial, process) for process in self.processes]
-        return own if self.fixed is None or self.q is None else [own[0], self.fixed]
+        return [known(law, self.p) for law in self.origins]
+
+    @cached_property
+    def log_ratio(self) -> Callable[..., Array] | None:
+        """log(p/q) at the start without cancellation, up to a constant; None where that is not known."""
+        first = self.starts[0]
+        if self.q is None:
+            return None
+        if isinstance(first, Normal) and isinstance(self.origins[1], sde.Gaussian):
+            proper = not self.periodic and all(start.width.all() for start in self.starts)
+            return partial(first.log_ratio, *differences(*self.origins)) if proper else None
+        if self.potentials is None or not all(isinstance(law, Stationary) for law in self.origins):
+            return None
+        other, (diffusion, change) = self.q.potential, self.diffusion(0.0)
+        tilt = self.potentials[1] * (-1 / diffusion) + other * (change / diffusion / (diffusion - change))
+        return lambda *coordinates: tilt(*coordinates) - tilt(*first.extent(0).mean(axis=1))
 
     @cached_property
     def autonomous(self) -> bool:
@@ -74,6 +97,12 @@ class Problem:
             self.p.initial.mean if isinstance(self.p.initial, sde.Gaussian) else np.mean(self.p.initial.box, axis=1)
         )
         return difference.collected(centre) if sum(len(term.weights) for term in difference.terms) > 1 else difference
+
+    @cached_property
+    def inexactness(self) -> float:
+        """The relative error of any stationary law in it that had to be solved for."""
+        laws = [*self.origins, getattr(self.fixed, "law", None)]
+        return sum(law.error for law in laws if isinstance(law, Stationary) and law.process.potential is None)
 
     @cached_property
     def differs(self) -> bool:

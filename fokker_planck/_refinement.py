@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -78,14 +79,14 @@ def refine(
     rtol: float,
     atol: float,
     levels: int = 12,
-    in_threads: bool = False,
+    cancel: threading.Event | None = None,
 ) -> list[Estimate]:
     """Call `solve(0)`, `solve(1)`, ..., each of which returns one reading an observable, until all have converged.
 
     `solve` raises `OutOfReach` to end the refinement; that is passed on only if no level was computed.
-    With `in_threads`, the levels that the model needs before it can say anything are computed side by side.
+    With `cancel`, the levels that the model needs at first are computed side by side, and Ctrl-C sets it.
     """
-    history, obstacle = _first_levels(solve, model.needs, in_threads)
+    history, obstacle = _first_levels(solve, model.needs, cancel)
     while True:
         columns = list(zip(*history, strict=True))
         estimates = [_estimate(readings, model) for readings in columns]
@@ -104,7 +105,7 @@ def refine(
 
 
 def _first_levels(
-    solve: Callable[[int], Sequence[Reading]], count: int, in_threads: bool
+    solve: Callable[[int], Sequence[Reading]], count: int, cancel: threading.Event | None
 ) -> tuple[list[Sequence[Reading]], str]:
     def attempt(level: int) -> Sequence[Reading] | OutOfReach:
         try:
@@ -113,7 +114,8 @@ def _first_levels(
             return stop
 
     # The finest goes first, since it takes as long as the others together.
-    outcomes = sde.run_in_threads(attempt, range(count)[::-1])[::-1] if in_threads else map(attempt, range(count))
+    levels = range(count)
+    outcomes = sde.run_in_threads(attempt, levels[::-1], cancel=cancel)[::-1] if cancel else map(attempt, levels)
     history: list[Sequence[Reading]] = []
     for outcome in outcomes:
         if isinstance(outcome, OutOfReach):
@@ -140,7 +142,7 @@ def _stalled(readings: Sequence[Reading], rtol: float, atol: float) -> str:
     last, previous = readings[-1], readings[max(len(readings) - 2, 0)]
     allowed = atol + rtol * last.scale
     with np.errstate(invalid="ignore", over="ignore"):
-        if np.any((last.doubt > allowed) & (last.doubt > 0.7 * previous.doubt)):
+        if np.any((last.doubt > allowed) & (last.doubt >= 0.7 * previous.doubt)):
             return last.cause or "an error that finer grids do not reduce"
         if np.any(ROUND_OFF * last.scale > allowed) and np.all(
             abs(last.values - previous.values) <= 1e-11 * last.scale

@@ -27,6 +27,12 @@ def check_request(p: Any, q: Any, observables: Sequence[Observable], rtol: float
             f"a grid serves at most {MOST_DIMENSIONS} dimensions, and the process has {p.dimension}: "
             'use sde.simulate for means, and sde.divergence(..., law="path") for an upper bound on a divergence'
         )
+    if isinstance(p, Stationary):
+        if isinstance(q, sde.Diffusion | sde.SGLD):
+            raise sde.InputError(
+                "put the process first and the stationary law second, with fp.Between(..., reverse=True)"
+            )
+        p = p.process
     if q is not None:
         _check_pair(p, q)
     return [_checked(observable, p, q) for observable in observables]
@@ -62,4 +68,4 @@ def _checked(observable: Any, p: Any, q: Any) -> Any:
         return replace(observable, observable=_checked(inner, p, q))
     if q is None and (isinstance(inner, Between | Fisher) or (isinstance(inner, Mean) and inner.of != "p")):
         raise sde.InputError("this measurement needs a second law, but q is None")
-    return replace(inner, f=p.field(inner.f)) if isinstance(inner, Mean) else inner
+    return replace(inner, f=p.field(inner.f)) if isinstance(inner, Mean) and not hasattr(inner.f, "fields") else inner

@@ -15,8 +15,9 @@ def sample(f: sde.Field | Callable[..., Any], name: str, t: float, *coordinates:
     """`f` at the broadcast coordinates. `name` says what it is, for the message."""
     with np.errstate(all="ignore"):
         values = np.asarray(f(*coordinates, t=t) if isinstance(f, sde.Field) else f(*coordinates), dtype=float)
-    shape = np.broadcast_shapes(*(np.shape(x) for x in coordinates))
-    values = np.broadcast_to(values, shape)
+    if not isinstance(f, sde.Field):
+        values = np.broadcast_to(values, np.broadcast_shapes(*(np.shape(x) for x in coordinates)))
+    shape = values.shape
     if not np.isfinite(values).all():
         bad = ~np.isfinite(values)
         points = np.stack([np.broadcast_to(x, shape)[bad] for x in coordinates], axis=1)

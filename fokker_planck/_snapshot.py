@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
 
+import numba
 import numpy as np
 
-from fokker_planck._axis import Array, Axis, mesh, outer
+from fokker_planck._axis import Array, Axis, Indices, mesh, outer
 
 AT_THE_EDGE = "the integrand has not died out at the edge of the box"
 NOTHING = 1e-280  # a density that is about to underflow
@@ -32,6 +33,7 @@ class Snapshot:
     logs: tuple[Array, Array] | None = None  # log p and log q, given where the densities may underflow
     velocity: Snapshot | None = None  # the time derivatives of p, q and gap
     exact: str = ""  # "p" or "q" if that one is a fixed law, evaluated without noise
+    log_exact: Array | None = None  # its logarithm
     beyond: float = 0.0  # the mass that the fixed law has outside the box
     tolerance: float = 1e-9  # what an observable's own quadrature may add, relative to its scale
     shared: dict[Any, Any] = field(default_factory=dict)  # work that depends on the grid alone
@@ -60,18 +62,11 @@ class Snapshot:
     def size(self, integrand: Array, weights: Array | None = None) -> Reading:
         """The integral of a non-negative `integrand`. What lies in the rim of the box is counted as doubt."""
         weights = self.weights if weights is None else weights
-        total, rims = self.total(integrand, weights), np.zeros((len(self.axes), 2, len(integrand)))
-        for k, axis in enumerate(self.axes):
-            low, high = np.searchsorted(axis.nodes, axis.breaks[[0, -1]] + [axis.rim[0], -axis.rim[1]])
-            for side, band in enumerate((slice(low), slice(high, None))):
-                if axis.rim[side]:
-                    part = (slice(None),) * k + (band,)
-                    rims[k, side] = self.total(integrand[(slice(None), *part)], weights[part])
-        shares = np.max(
-            rims / np.where((total > 0) & (total < np.inf), total, np.inf), axis=2, where=rims < np.inf, initial=0
-        )
-        rim = rims.sum(axis=(0, 1))  # if it is a sizeable share, nothing says that the integrand ever falls
-        return Reading(total, total, np.where(rim > 0.03 * total, np.inf, 3 * rim), AT_THE_EDGE, shares)
+        if "rims" not in self.shared:
+            self.shared["rims"] = np.array([axis.rim_counts for axis in self.axes])
+        values = np.ascontiguousarray(integrand).reshape(len(integrand), -1)
+        total, doubt, shares = _size(values, weights.ravel(), np.array(weights.shape), self.shared["rims"])
+        return Reading(total, total, doubt, AT_THE_EDGE, shares)
 
     def unless_beyond(self, reading: Reading, density: Array) -> Reading:
         """An integrand that is zero all over the box may live outside it, for as long as `density` reaches that far."""
@@ -136,5 +131,35 @@ class Reading:
 
     def doubting(self, doubt: Array, cause: str) -> Reading:
         """The same with one more source of error; the larger source keeps its name."""
-        larger = np.sum(doubt) > np.sum(self.doubt)
-        return replace(self, doubt=self.doubt + doubt, cause=cause if larger else self.cause)
+        larger = doubt.sum() > self.doubt.sum()
+        return replace(self, doubt=self.doubt + doubt, cause=cause if larger and cause else self.cause)
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _size(values: Array, weights: Array, shape: Indices, rims: Indices) -> tuple[Array, Array, Array]:
+    totals, doubts, shares = np.zeros(len(values)), np.zeros(len(values)), np.zeros((len(shape), 2))
+    marginals, length = np.empty((len(shape), shape.max())), shape[-1]
+    for time in range(len(values)):
+        marginals[:] = 0.0
+        last, row = marginals[-1], values[time]
+        for line in range(len(weights) // length):
+            first, subtotal = numba.uint64(line * length), 0.0
+            for i in range(numba.uint64(length)):
+                amount = row[first + i] * weights[first + i]
+                last[i] += amount
+                subtotal += amount
+            totals[time] += subtotal
+            for k in range(len(shape) - 1):
+                marginals[k, line % shape[1] if k else line // shape[1] if len(shape) == 3 else line] += subtotal
+        for k in range(len(shape)):
+            for side in range(2):
+                rim = outer_half = 0.0
+                for i in range(rims[k, side]):
+                    amount = marginals[k, shape[k] - 1 - i if side else i]
+                    rim, outer_half = rim + amount, outer_half + amount * (2 * i < rims[k, side])
+                if 0 < rim < np.inf:
+                    # What lies beyond is less than the rim if the integrand falls steeply, and anything if it does not fall.
+                    beyond = rim * min(0.1 + 30 * (outer_half / rim) ** 2, 3.0)
+                    doubts[time] += beyond if beyond < 0.05 * totals[time] else np.inf
+                    shares[k, side] = max(shares[k, side], rim / totals[time])
+    return totals, doubts, shares

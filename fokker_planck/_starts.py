@@ -95,12 +95,9 @@ def known(law: Any, process: sde.Diffusion) -> Known:
     return Normal(law.mean, law.std**2, np.array(process.domain) if process.boundary == "periodic" else None)
 
 
-def differences(p: sde.Diffusion, q: sde.Diffusion) -> tuple[Array, Array] | None:
-    """The mean and the variance of p's start minus those of q's, if both are normal on the whole space."""
-    first, second = p.initial, q.initial
-    if isinstance(first, sde.Gaussian) and isinstance(second, sde.Gaussian) and p.boundary != "periodic":
-        return first.mean - second.mean, (first.std - second.std) * (first.std + second.std)
-    return None
+def differences(first: sde.Gaussian, second: sde.Gaussian) -> tuple[Array, Array]:
+    """The mean and the variance of `first` minus those of `second`."""
+    return first.mean - second.mean, (first.std - second.std) * (first.std + second.std)
 
 
 def normalised(logs: list[Array], weights: Array | float, log_ratio: Array | None) -> Array:
@@ -111,7 +108,7 @@ def normalised(logs: list[Array], weights: Array | float, log_ratio: Array | Non
         return np.array(laws)
     gap = laws[0] - laws[1]
     if log_ratio is not None and np.max(abs(gap)) < 1e-3 * np.max(laws[0]):
-        near = abs(log_ratio) < 1
+        near = np.broadcast_to(abs(log_ratio) < 1, gap.shape)
         raw = np.where(near, -laws[0] * np.expm1(-np.where(near, log_ratio, 0)), gap)
         excess = np.sum(raw * weights)
         gap = np.where(near, (raw - excess * laws[0]) / (1 - excess), gap)

@@ -20,7 +20,7 @@ from fokker_planck._refinement import Estimate, OutOfReach, refine
 from fokker_planck._snapshot import AT_THE_EDGE, Reading, Snapshot
 
 LADDER = (2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 26, 32, 40, 52, 64, 80, 104, 128)
-MOST_WORK = 6e9  # node steps on one level
+MOST_WORK = (5e9, 1.2e10, 2e10)  # node steps in one call, by dimension
 TOO_MUCH_WORK = "finer grids would take too long"
 ESCAPES = "mass keeps leaving every box: the process may explode, or have very heavy tails"
 
@@ -32,25 +32,25 @@ def solve_on_lattice(job: Job) -> list[Estimate]:
     narrowest = min(start.width.min() for start in job.problem.starts)
     widths = np.sqrt(narrowest**2 + 2 * job.problem.diffusion(0.0)[0] * np.minimum(job.times, 1))
     ranges = np.floor(np.log(widths / widths[0]) / np.log(6))
-    results = None
+    results, budget = None, Budget(job, MOST_WORK[job.problem.dimension - 1], TOO_MUCH_WORK)
     for due in (ranges == number for number in np.unique(ranges)):
-        parts = _solve(replace(job, times=job.times[due]))
+        parts = _solve(
+            replace(job, times=job.times[due]), replace(budget, left=budget.left / np.sqrt(len(np.unique(ranges))))
+        )
         results = results or [Estimate.blank((len(job.times), *part.values.shape[1:])) for part in parts]
         results = [result.updated(due, part) for result, part in zip(results, parts, strict=True)]
     assert results is not None
     return results
 
 
-def _solve(job: Job) -> list[Estimate]:
-    planner = Planner(job, Budget(job, MOST_WORK / 30, TOO_MUCH_WORK))
-    plan = planner.settle()
+def _solve(job: Job, budget: Budget) -> list[Estimate]:
+    planner = Planner(job, replace(budget, left=budget.left / 12))
+    plan, estimates = planner.settle(), list[Estimate]()
     for _ in range(4):
         levels: dict[int, Level] = {}
 
         def solve(number: int, plan: Plan = plan, levels: dict[int, Level] = levels) -> list[Reading]:
-            level = levels[number] = planner.run(
-                LADDER[number], LADDER[number], Budget(job, MOST_WORK, TOO_MUCH_WORK), plan
-            )
+            level = levels[number] = planner.run(LADDER[number], LADDER[number], budget, plan)
             # A rough count of the jumps out grows with the level, though the chance of leaving does not.
             escape = level.escape.sum() * (LADDER[0] / LADDER[number])
             return [
@@ -61,9 +61,12 @@ def _solve(job: Job) -> list[Estimate]:
             ]
 
         model = Extrapolated(LADDER, job.diagnosis.aligned)
-        estimates = refine(
-            solve, model, rtol=job.rtol, atol=job.atol, levels=len(LADDER), in_threads=len(plan.meshes) > 1
-        )
+        try:
+            estimates = refine(solve, model, rtol=job.rtol, atol=job.atol, levels=len(LADDER), cancel=job.cancelled)
+        except OutOfReach:
+            if not estimates:
+                raise
+            break
         # Finer levels have thinner tails, so an integrand may reach the rim only now.
         if not any(estimate.reason == AT_THE_EDGE for estimate in estimates) or not planner.widen(
             plan.meshes, levels[max(levels)].readings
@@ -75,7 +78,7 @@ def _solve(job: Job) -> list[Estimate]:
 
 def _at_rest(job: Job) -> list[Estimate]:
     """At time 0 the densities are known, so Gauss panels between their jumps do better than the lattice."""
-    planner = Planner(job, Budget(job, MOST_WORK, TOO_MUCH_WORK))
+    planner = Planner(job, Budget(job, 0, TOO_MUCH_WORK))
 
     def solve(number: int) -> list[Reading]:
         for _ in range(30):

@@ -12,7 +12,7 @@ import sde
 from fokker_planck._axis import Array, Axis, mesh, outer
 from fokker_planck._problem import Problem
 from fokker_planck._quadrature import AdaptiveWeights
-from fokker_planck._starts import Known, Normal, differences, normalised
+from fokker_planck._starts import Known, Normal, normalised
 
 
 def initial_masses(problem: Problem, axes: Sequence[Axis], sampled: bool = False) -> tuple[Array, Array]:
@@ -20,14 +20,12 @@ def initial_masses(problem: Problem, axes: Sequence[Axis], sampled: bool = False
 
     A user's density is shared out among the nodes, unless it is to be `sampled` at them.
     """
-    same = problem.q is not None and problem.p.initial == problem.q.initial and problem.fixed is None
+    same = problem.q is not None and problem.origins[0] == problem.origins[1]
     logs = [_log_masses(start, axes, sampled) for start in problem.starts[: 1 if same else None]] * (1 + same)
     if not all(np.isfinite(values.max()) for values in logs):
         raise sde.InputError("the start has no mass inside its box and the domain")
-    first, ratio = problem.starts[0], None
-    contrast = problem.q and isinstance(problem.starts[1], Normal) and differences(problem.p, problem.q)
-    if contrast and isinstance(first, Normal) and not any(is_point(start).any() for start in problem.starts):
-        ratio = first.log_ratio(*contrast, *mesh([axis.nodes for axis in axes]))
+    smooth = not any(is_point(start).any() for start in problem.starts)
+    ratio = problem.log_ratio(*mesh([axis.nodes for axis in axes])) if problem.log_ratio and smooth else None
     totals = [values.max() + np.log(np.exp(values - values.max()).sum()) for values in logs]
     return normalised(logs, 1.0, ratio), np.array([values - total for values, total in zip(logs, totals, strict=True)])
 

@@ -46,6 +46,7 @@ class Level:
         self.shared: dict[Any, Any] = {}
         self.escape = np.zeros((len(self.axes), 2))  # about the chance of having reached each end
         self.peaks = [np.zeros(n) for n in self.shape]  # the largest share of a law on each node at the times asked for
+        self.visited = [np.zeros(n) for n in self.shape]  # and at any time
         with np.errstate(over="ignore", invalid="ignore"):
             self.readings = [Reading.joined(parts) for parts in zip(*map(job.read, self._snapshots()), strict=True)]
 
@@ -67,9 +68,12 @@ class Level:
             yield self._snapshot(self.job.times[:1], masses[None], deep[None])
         rates, unsplit, shape = None, None, np.array(self.shape)
         for starts, ends, counts in self._batches():
+            first = rates is None
             if rates is None or not self.job.problem.autonomous:
                 rates = jump_rates(self.job.problem, self.axes, (starts[0] + ends[-1]) / 2)
                 unsplit = Unsplit(rates) if self.plan.unsplit else None
+            if first:
+                self._watch(masses[None], np.zeros(1), np.zeros(1, bool), rates)
             out, deep_out = np.empty((len(ends), *masses.shape)), np.empty((len(ends), *deep.shape))
             if unsplit is not None:
                 unsplit.advance(masses, (ends - starts) / counts, counts, out)
@@ -112,6 +116,7 @@ class Level:
             totals = marginal.sum(axis=2, keepdims=True)
             marginal = (marginal / np.where(totals > 1e20 * NOTHING, totals, np.inf)).max(axis=1)
             self.peaks[k] = np.maximum(self.peaks[k], marginal[due].max(axis=0, initial=0))
+            self.visited[k] = np.maximum(self.visited[k], marginal.max(axis=0))
             for side in np.flatnonzero(mesh.open):
                 # Jumps into the last node that would have carried on, were the lattice longer.
                 outward = rates[k, 1 - side, :2].take(-2 if side else 1, axis=k + 1).max()

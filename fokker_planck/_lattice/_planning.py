@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from fokker_planck._snapshot import Reading
 from fokker_planck._starts import Normal
 
 PILOT = 2  # the parts of a cell in a pilot run
+CELLS = (20, 12, 8)  # along an axis at first, by dimension
 MOST_ROUNDS = 60
 LARGEST_SHARE = 0.2  # of a law on one node of a pilot
 SENSITIVITY = 0.02  # of a pilot's values to halving its cells or its steps
@@ -48,8 +50,9 @@ class Planner:
         self.box = (
             problem.walls.copy() if problem.periodic else np.clip(self.box, problem.walls[:, :1], problem.walls[:, 1:])
         )
-        self.sizes = np.ptp(self.box, axis=1) / (20, 12, 8)[problem.dimension - 1]
+        self.sizes = np.ptp(self.box, axis=1) / CELLS[problem.dimension - 1]
         self.halvings = np.zeros(problem.dimension, int)  # of all the cells, graded ones included
+        self.settled = False  # once the box has been fitted to an integrand, it does not shrink to the laws
         self.crowded: list[Feature] = []
         self.haste, self.deep, self.first = 1, False, first
 
@@ -130,7 +133,7 @@ class Planner:
 
     def widen(self, meshes: Sequence[Mesh], readings: Sequence[Reading], escape: Array | float = 0.0) -> bool:
         """Grow each open side that the laws or an integrand have reached."""
-        outskirts = np.max([np.broadcast_to(reading.outskirts, self.box.shape) for reading in readings], axis=0)
+        outskirts = reduce(np.maximum, [reading.outskirts for reading in readings], np.zeros(self.box.shape))
         reached = np.maximum(escape, outskirts / 10)
         grow = (reached > self.negligible) & np.array([mesh.open for mesh in meshes])
         walls = self.job.problem.walls
@@ -140,7 +143,8 @@ class Planner:
             walls[:, 1:],
         )
         # A law that has spread far needs no finer cells than one that has not; the pilots will say if it does.
-        spread = np.ptp(self.box, axis=1) > 60 * self.sizes
+        spread = (np.ptp(self.box, axis=1) > 60 * self.sizes) & (not readings)
+        self.settled |= bool(readings)
         self.sizes = np.where(spread, 2 * self.sizes, self.sizes)
         return bool(grow.any())
 
@@ -151,13 +155,25 @@ class Planner:
             for _ in range(MOST_ROUNDS):
                 pilot = self.run(PILOT, PILOT, self.budget, self.plan())
                 plan = pilot.plan
-                if not (
-                    self._resolve(pilot) | self.widen(plan.meshes, pilot.readings, pilot.escape) or self._balance(pilot)
-                ):
+                if self._resolve(pilot) | self._narrow(pilot) | self.widen(plan.meshes, [], pilot.escape):
+                    continue
+                # Unresolved tails give an integrand that rises for ever, so they are balanced before they are followed.
+                if not (self._balance(pilot) or self.widen(plan.meshes, pilot.readings)):
                     break
         except OutOfReach:
             pass
         return plan
+
+    def _narrow(self, pilot: Level) -> bool:
+        """Draw in an axis that is far longer than the laws ever need."""
+        narrowed = False
+        for k, (axis, visited) in enumerate(zip(pilot.axes, pilot.visited, strict=True)):
+            held = np.flatnonzero(visited > 1e-4 * self.negligible)
+            ends = axis.nodes[[max(held[0] - 2, 0), min(held[-1] + 2, len(visited) - 1)]]
+            if not (self.settled or axis.periodic) and np.ptp(ends) < 0.4 * np.ptp(self.box[k]):
+                self.box[k], narrowed = ends, True
+                self.sizes[k] = min(self.sizes[k], np.ptp(ends) / CELLS[len(self.box) - 1])
+        return narrowed
 
     def _resolve(self, pilot: Level) -> bool:
         """Halve the cells that hold too much of a law. Such a law looks converged, since it sits on one node."""

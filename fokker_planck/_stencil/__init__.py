@@ -1,50 +1,62 @@
 """The fast engine, for smooth problems whose answer does not live in the far tails.
 
-Central differences of order 12 on a box that follows the laws, with Krylov or Runge-Kutta steps in time. Each level
-is a whole solve in which the box, the spacing and the time steps all meet a tighter accuracy.
+Central differences of order 12 on a box that follows the laws, with Krylov or Runge-Kutta steps in time. The first
+level finds the frames. Each later one has closer nodes, a wider box and more accurate time steps.
 """
 
 from __future__ import annotations
-
-import numpy as np
 
 from fokker_planck._error_models import Geometric
 from fokker_planck._job import Budget, Job
 from fokker_planck._refinement import Estimate, OutOfReach, refine
 from fokker_planck._snapshot import Reading
+from fokker_planck._stencil._fitting import Limits
 from fokker_planck._stencil._march import March, T
+from fokker_planck._stencil._schedule import merged
 
-TIGHTENING = 20.0
-MOST_WORK = {1: 5e7, 2: 2e9, 3: 1e10}
+# By dimension. Where a level is cheap it is better to start fine than to need a fourth.
+FIRST_ACCURACY = (1.5, 3.0, 4.0)  # in multiples of rtol
+FIRST_ROUGHNESS = (350.0, 2000.0, 3000.0)  # in multiples of that accuracy to the power 0.55
+EDGE = (0.02, 0.3, 0.3)  # in multiples of the accuracy
+RATIO = (1.25, 1.18, 1.16)  # of the spacings of two levels
+MOST_WORK = (5e7, 2e9, 1e10)  # node updates on one level
+TOO_LONG = "the horizon is too long for the steps that the drift allows"
 
 
 def solve_with_stencil(job: Job) -> list[Estimate]:
-    def level(number: int) -> list[Reading]:
-        accuracy = min(job.rtol, 1e-3) * T.get("a", 10) / T.get("g", TIGHTENING) ** number
-        if accuracy < 1e-15 and number > 2:
+    size = job.problem.dimension - 1
+    first = max(min(job.rtol or 1.0, 2e-4) * T.get("a", FIRST_ACCURACY[size]), 1e-12)
+
+    def march(number: int) -> March:
+        # The second level is computed beside the third, so it can afford to be closer to it than to the first.
+        notch = number + 0.25 * (number == 1) + 0.05 * (number > 1)
+        accuracy = first / 10**notch
+        if accuracy < 5e-16:
             raise OutOfReach("the tolerance is below the round-off of double precision")
-        budget = Budget(
-            job, MOST_WORK[job.problem.dimension], "the horizon is too long for the steps that the drift allows"
-        )
-        march = March(job, accuracy, budget)
-        r = [Reading.joined(parts) for parts in zip(*map(job.read, march.snapshots()), strict=True)]
+        roughness = T.get("r", FIRST_ROUGHNESS[size]) * first**0.55 / 2**notch
+        limits = Limits(accuracy, roughness, edge=T.get("e", EDGE[size]) * accuracy * (3 if number else 1))
+        route = [stage.refined(RATIO[size] ** notch, notch) for stage in stages] if number else []
+        return March(job, limits, Budget(job, MOST_WORK[size], TOO_LONG), route)
+
+    def log(m):
+        r = m.readings()
         if T.get("log"):
             print(
-                "level",
-                number,
-                march.frame.shape,
-                MOST_WORK[job.problem.dimension] - budget.left,
+                "level %.2g" % (MOST_WORK[size] - m.budget.left),
                 r[0].values[-1],
-                np.max(r[0].doubt / r[0].scale),
-                r[0].cause,
+                "doubt %.1e" % (r[0].doubt / (1e-300 + r[0].scale)).max(),
+                r[0].cause[:20],
             )
+            T.setdefault("v", []).append(r[0].values)
         return r
 
+    pilot = march(0)
+    readings, stages = log(pilot), merged(pilot.stages)
+    del pilot
+
+    def level(number: int) -> list[Reading]:
+        return log(march(number)) if number else readings
+
     return refine(
-        level,
-        Geometric(gain=T.get("g", TIGHTENING)),
-        rtol=job.rtol,
-        atol=job.atol,
-        levels=7,
-        in_threads=job.problem.dimension > 1 and not T.get("log"),
+        level, Geometric(gain=20), rtol=job.rtol, atol=job.atol, levels=10, cancel=job.cancelled if size else None
     )

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from fokker_planck._axis import Array, Axis, along, mesh
+from fokker_planck._axis import Array, Axis, mesh
 from fokker_planck._job import reserve
 from fokker_planck._problem import Problem
-from fokker_planck._stencil._kernels import REACH, Coefficients, Layout, apply_generator, roughness
+from fokker_planck._stencil._kernels import REACH, Coefficients, Layout, apply_generator, resample
 
-ARRAYS = 45  # held at once for each law, most of them Krylov vectors
-NOISE_SHARE = 1 / 300  # a wave too short for the stencil has a 12th difference of at least 300 times its height
+ARRAYS = 50  # held at once for each law, most of them Krylov vectors
 
 
 class Frame:
@@ -35,7 +34,8 @@ class Frame:
         self.nodes = [
             low + h * np.arange(n) for low, h, n in zip(self.box[:, 0], self.spacing, self.shape, strict=True)
         ]
-        ghosts = 2 * REACH if self.closed.any() else REACH
+        # Two ghosts absorb nearly all. The little that a stencil sees beyond them is the next row's empty edge.
+        ghosts = 2 * REACH if self.closed.any() else 2
         self.padded = (self.shape[0], *(n + ghosts for n in self.shape[1:]))
         self.size, self.volume = math.prod(self.padded), float(np.prod(self.spacing))
         self.state_shape = (len(problem.processes), self.size)
@@ -108,23 +108,12 @@ class Frame:
         apply_generator(self.layout, self.coefficients(t), 1.0, state, out)
         return out
 
-    def noise(self, states: Array) -> Array:
-        """For [row, flat node]: the size of what the stencil does not resolve, node by node."""
-        local = np.empty(states.shape)
-        roughness(self.layout, states, local)
-        local *= NOISE_SHARE
-        return local
-
     def adopt(self, other: Frame, state: Array) -> Array:
         """A state of another frame, interpolated on to this one."""
         values = other.unpack(state)
-        for k, (nodes, source) in enumerate(zip(self.nodes, other.axes, strict=True)):
-            if other.closed[k]:
-                matrix = source.interpolation(nodes)
-            else:  # zeros beyond the ends keep the stencil centred
-                wider = Axis.uniform(source.nodes[0] + other.spacing[k] * np.arange(-REACH, len(source.nodes) + REACH))
-                period = np.ptp(self.box[k])
-                turns = np.arange(*np.ceil((wider.breaks - self.box[k, ::-1]) / period)) if self.closed[k] else [0]
-                matrix = sum(wider.interpolation(nodes + turn * period) for turn in turns)[:, REACH:-REACH]
-            values = along(matrix, values, k + 1)
+        for k, nodes in enumerate(self.nodes):
+            turn = np.ptp(self.box[k]) / other.spacing[k] if self.closed[k] and not other.closed[k] else 0.0
+            lines = np.ascontiguousarray(values).reshape(math.prod(values.shape[: k + 1]), other.shape[k], -1)
+            moved = resample(lines, (nodes - other.box[k, 0]) / other.spacing[k], bool(other.closed[k]), turn)
+            values = moved.reshape(*values.shape[: k + 1], len(nodes), *values.shape[k + 2 :])
         return self.pack(values)

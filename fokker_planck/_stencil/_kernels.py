@@ -19,6 +19,7 @@ _MIDDLE = comb(2 * REACH, REACH)
 _ROUGH = np.array([(-1) ** k * comb(2 * REACH, REACH + k) for k in range(REACH + 1)], dtype=float)
 _FIRST = -_ROUGH[1:] / _MIDDLE / np.arange(1, REACH + 1)
 _SECOND = 2 * _FIRST / np.arange(1, REACH + 1)
+NOISE_SHARE = 1 / 8192  # the shortest wave has a 12th difference of 4096 times its height
 BLOCK = 1024  # nodes worked on together, to stay in the first-level cache
 
 kernel = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")
@@ -105,48 +106,88 @@ def _differences(spread: Array, carried: Array, first: int, stride: int, spacing
 
 
 @kernel
-def roughness(layout: Layout, states: Array, local: Array) -> Array:
-    """The sums [state, axis] of the absolute 12th differences. `local` [state, node] gets their sum over the axes."""
-    size, halo = states.shape[1], REACH * layout.strides[0]
-    totals = np.zeros((len(states), len(layout.shape)))
-    values, inside = layout.scratch[0], layout.inside
-    for row in range(len(states)):
-        target, state, out = values[halo : halo + size], states[row], local[row]
-        for i in range(size):
-            target[i], out[i] = state[i], 0.0
-        for axis in range(len(layout.shape)):
-            _wrap(layout.wraps[axis], values, halo)
-            total, stride = 0.0, uint64(layout.strides[axis])
-            for i in range(uint64(size)):
-                here = uint64(halo) + i
-                difference = _ROUGH[0] * values[here]
-                for k in range(1, REACH + 1):
-                    difference += _ROUGH[k] * (values[here + uint64(k) * stride] + values[here - uint64(k) * stride])
-                amount = abs(difference) * inside[i]
-                out[i] += amount
-                total += amount
-            totals[row, axis] = total
+def roughness(layout: Layout, values: Array, local: Array) -> Array:
+    """The sum of the absolute 12th differences along each axis. Node by node, they are added to `local`."""
+    size, halo = len(values), REACH * layout.strides[0]
+    totals, padded, inside = np.zeros(len(layout.shape)), layout.scratch[0], layout.inside
+    target = padded[halo : halo + size]
+    for i in range(size):
+        target[i] = values[i]
+    for axis in range(len(layout.shape)):
+        _wrap(layout.wraps[axis], padded, halo)
+        total, stride = 0.0, uint64(layout.strides[axis])
+        for i in range(uint64(size)):
+            here = uint64(halo) + i
+            difference = _ROUGH[0] * padded[here]
+            for k in range(REACH):
+                step = uint64(k + 1) * stride
+                difference += _ROUGH[k + 1] * (padded[here + step] + padded[here - step])
+            amount = abs(difference) * inside[i]
+            local[i] += amount
+            total += amount
+        totals[axis] = total
     return totals
 
 
 @kernel
-def profiles(layout: Layout, state: Array) -> tuple[Array, Array]:
-    """For each law, the sums [law, axis, node] of |values| over the other axes, and the signed total [law]."""
+def noise_floors(layout: Layout, states: Array, of_gap: bool) -> Array:
+    """[time, node]: the size of what the stencil does not resolve, in p or in the gap."""
+    floors = np.zeros((len(states), states.shape[2]))
+    for k, floor in enumerate(floors):
+        values = states[k, int(of_gap)]
+        roughness(layout, values, floor)
+        squares = negative = 0.0
+        for i in range(len(values)):
+            squares += values[i] * values[i]
+            negative += values[i] * values[i] if values[i] < 0 else 0.0
+        everywhere = max(1e-16 * np.sqrt(squares), 0.0 if of_gap else 0.1 * np.sqrt(negative / len(values)), 1e-290)
+        for i in range(len(floor)):
+            floor[i] = NOISE_SHARE * floor[i] + everywhere + (0.0 if of_gap else max(-values[i], 0.0))
+    return floors
+
+
+@kernel
+def profiles(layout: Layout, values: Array) -> tuple[Array, Array]:
+    """The sums [axis, node] over the other axes: of the absolute values, and of the values."""
     shape, strides, last = layout.shape, layout.strides, len(layout.shape) - 1
-    sums, totals = np.zeros((len(state), len(shape), shape.max())), np.zeros(len(state))
-    for law in range(len(state)):
-        along_row = sums[law, last]
-        for line in range(shape[:last].prod()):
-            i, j = divmod(line, shape[1]) if last == 2 else (line, 0)
-            row = state[law, i * strides[0] + j * strides[last - 1] :]
-            size = signed = 0.0
-            for k in range(shape[last]):
-                along_row[k] += abs(row[k])
-                size += abs(row[k])
-                signed += row[k]
-            totals[law] += signed
-            if last > 0:
-                sums[law, 0, i] += size
-            if last > 1:
-                sums[law, 1, j] += size
-    return sums, totals
+    sizes, sums = np.zeros((len(shape), shape.max())), np.zeros((len(shape), shape.max()))
+    row_sizes, row_sums = sizes[last], sums[last]
+    for line in range(shape[:last].prod()):
+        i, j = divmod(line, shape[1]) if last == 2 else (line, 0)
+        first, size, total = uint64(i * strides[0] + j * strides[last - 1]), 0.0, 0.0
+        for k in range(uint64(shape[last])):
+            value = values[first + k]
+            row_sizes[k] += abs(value)
+            row_sums[k] += value
+            size += abs(value)
+            total += value
+        for axis in range(last):
+            sizes[axis, j if axis else i] += size
+            sums[axis, j if axis else i] += total
+    return sizes, sums
+
+
+@kernel
+def resample(lines: Array, places: Array, closed: bool, turn: float) -> Array:
+    """Interpolate [before, node, after] at `places`, which count nodes. Beyond the ends it is zero, or `closed` up.
+
+    A nonzero `turn` is a period, in nodes: the values at all the places that many nodes apart are added.
+    """
+    count, offsets = lines.shape[1], np.arange(1 - REACH, REACH + 1)
+    out = np.zeros((len(lines), len(places), lines.shape[2]))
+    for target, first in enumerate(places):
+        place = (first + REACH) % turn - REACH if turn else first
+        while True:
+            below = int(np.floor(place))
+            for offset in offsets:
+                weight, source = 1.0, (below + offset) % count if closed else below + offset
+                if 0 <= source < count:
+                    for other in offsets:
+                        weight *= (place - below - other) / (offset - other) if other != offset else 1.0
+                    for before in range(len(lines)):
+                        for after in range(lines.shape[2]):
+                            out[before, target, after] += weight * lines[before, source, after]
+            place += turn
+            if not turn or place > count + REACH:
+                break
+    return out

@@ -2,122 +2,137 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from fokker_planck._axis import Array
 from fokker_planck._job import Budget, Job
 from fokker_planck._refinement import OutOfReach
-from fokker_planck._snapshot import Snapshot
+from fokker_planck._snapshot import Reading
 from fokker_planck._stencil._fitting import Fit, Limits, seeing_frame
 from fokker_planck._stencil._frame import Frame
 from fokker_planck._stencil._krylov import KrylovSteps
 from fokker_planck._stencil._launch import launch
+from fokker_planck._stencil._recorder import Recorder
 from fokker_planck._stencil._runge_kutta import RungeKuttaSteps
+from fokker_planck._stencil._schedule import Stage, hull
 
-LEAST_GROWTH = 0.08
+LEAST_GROWTH = (0.12, 0.07, 0.05)  # of the length of an axis, by dimension: nodes are dearer in more
 MOST_REFITS_IN_PLACE = 14
-VALUES_AT_ONCE = 2**16  # in one snapshot, to stay in the cache
-T = dict(r=3e3, e=0.1, k=0.1)
+STEADY_STEPS = 20  # on one frame, after which the steps to come are taken to be like them
+T = {}
 
 
 class March:
-    def __init__(self, job: Job, accuracy: float, budget: Budget) -> None:
-        self.job, self.accuracy, self.budget = job, accuracy, budget
-        self.limits = Limits(roughness=max(T["r"] * accuracy, 1e-10), edge=max(T["e"] * accuracy, 1e-14))
-        self.horizon = float(job.times[-1])
-        self.growth = np.full((job.problem.dimension, 2), LEAST_GROWTH)
-        self.t, frame, state = launch(job, accuracy, self.limits)
-        self.leaked = 0.0
-        self._settle(frame, state)
+    """With a `route` it takes those frames, and departs from them only where they fail.
 
-    def _settle(self, frame: Frame, state: Array) -> None:
-        self.frame, self.fit = frame, Fit(frame, state, self.limits)
-        self.state = _conserved(state, self.fit)
+    Without one it finds its own, and notes in `stages` what it needed.
+    """
+
+    def __init__(self, job: Job, limits: Limits, budget: Budget, route: Sequence[Stage] = ()) -> None:
+        self.job, self.limits, self.budget, self.route = job, limits, budget, list(route)
+        self.horizon, self.recorder = float(job.times[-1]), Recorder(job)
+        self.growth = np.full((job.problem.dimension, 2), LEAST_GROWTH[job.problem.dimension - 1])
+        self.t, frame, state, fit = launch(job, limits, route[0] if route else None)
+        # A point start begins earlier on each level, and finds its own way to the start of the route.
+        self.exploring = not route or self.t < route[0].start
+        self.route = self.route[not self.exploring :]  # the stages still to come
+        self.leaked, self.stages = 0.0, list[Stage]()
+        self._settle(frame, state, fit)
+
+    def _settle(self, frame: Frame, state: Array, fit: Fit) -> None:
+        self.frame, self.fit, self.state = frame, fit, _conserved(state, fit)
+        self.settled_at, self.steps, self.reached = self.t, 0, fit.occupied
         self.stepper: KrylovSteps | RungeKuttaSteps
         if self.job.problem.autonomous:
-            self.stepper = KrylovSteps(frame, T["k"] * self.accuracy, self.horizon)
+            self.stepper = KrylovSteps(frame, self.limits.accuracy / (self.horizon or 1.0))
         else:
-            self.stepper = RungeKuttaSteps(frame, T["k"] * self.accuracy, self.job.diagnosis.turns(self.horizon))
+            self.stepper = RungeKuttaSteps(frame, self.limits.accuracy, self.job.diagnosis.turns(self.horizon))
         self.budget.spend(1e5 + 10 * self.state.size)
 
-    def snapshots(self) -> Iterator[Snapshot]:
-        times, refits = self.job.times, 0
-        if times[0] == 0:
-            yield self._snapshot(times[:1], self.state[None])
+    def readings(self) -> list[Reading]:
+        if self.job.times[0] == 0:
+            self.recorder.record(self.frame, 0.0, lambda times: self.state[None].copy())
+        refits = 0
         while self.t < self.horizon:
             start = self.t
-            end, states_at = self.stepper.step(start, self.state)
-            self.budget.spend(self.stepper.evaluations * (self.state.size + 500))
-            misfit = None
-            for stop in start + (end - start) * np.array([1, 0.5, 0.2]):
-                stop = end if misfit is None else stop
-                state = states_at(np.array([stop]))[0]
-                if not np.isfinite(state).all() or not stop > start:
-                    raise OutOfReach("the high-order scheme is unstable on this problem")
-                if (fit := self._judge(state, stop - start)).good:
-                    due = times[(times > start) & (times <= stop)]
-                    count = max(VALUES_AT_ONCE // self.frame.size, 1)
-                    for first in range(0, len(due), count):
-                        yield self._snapshot(due[first : first + count], states_at(due[first : first + count]))
-                    self.job.advance((stop - start) / self.horizon)
-                    self.t, self.state, self.fit = stop, _conserved(state, fit), fit
-                    self.leaked += fit.leak
-                    break
-                misfit = misfit or fit
+            until = self.route[0].start if self.route else self.horizon
+            misfit = self._accept(*self.stepper.step(start, self.state, until))
+            self._pay()
             refits = refits + 1 if self.t == start else 0
             if refits > MOST_REFITS_IN_PLACE:
                 raise OutOfReach("the laws are too rough for the high-order scheme")
-            if misfit is not None or (self.t < 0.9 * self.horizon and self.fit.wasteful()):
-                self._refit(misfit, in_place=refits > 1)
+            if misfit is not None:
+                self._mend(misfit, tighten=refits < 2 and self.exploring)
+            elif self.route and self.t == until:
+                stage, self.exploring = self.route.pop(0), False
+                self._move(hull(stage.box, self.fit.occupied[0]), stage.spacing)
+            elif self.exploring and self.t < 0.9 * self.horizon and self.fit.wasteful():
+                self._move(*self.fit.tightened())
+        self._note_stage()
+        # Levels can agree better than their time steps and their edges warrant.
+        return [r.doubting(self.limits.accuracy * r.scale, "") for r in self.recorder.readings()]
 
-    def _judge(self, state: Array, duration: float) -> Fit:
-        """A slow leak is as bad as a crowded edge: over a long time it may be the way to another well."""
-        fit = Fit(self.frame, state, self.limits)
-        allowed = max(self.accuracy * duration / self.horizon, (self.accuracy - self.leaked) / 4, 1e-13)
-        if fit.leak > allowed and fit.crowding.max() > 0:
-            fit.crowding *= max(2 / fit.crowding.max(), 1)
-        return fit
+    def _accept(self, end: float, states_at: Callable[[Array], Array]) -> Fit | None:
+        """Move on as far as the frame still fits. If that is short of `end`, return what went wrong there."""
+        misfit, start, leak = None, self.t, 20 * self.limits.accuracy
+        for stop in (end, start + 0.5 * (end - start), start + 0.2 * (end - start)):
+            state = states_at(np.array([stop]))[0]
+            allowed = max(leak * (stop - start) / self.horizon, (leak - self.leaked) / 2, 1e-13)
+            fit = Fit(self.frame, state, self.limits, allowed)
+            if fit.strain == np.inf or not stop > start:
+                raise OutOfReach("the high-order scheme is unstable on this problem")
+            if fit.good:
+                self.recorder.record(self.frame, stop, states_at)
+                self.job.advance((stop - start) / self.horizon)
+                self.t, self.state, self.fit, self.leaked = stop, _conserved(state, fit), fit, self.leaked + fit.leak
+                self.reached = hull(self.reached, fit.occupied)
+                break
+            misfit = misfit or fit
+        return misfit
 
-    def _refit(self, misfit: Fit | None, in_place: bool) -> None:
-        box, spacing = (self.frame.box, self.frame.spacing) if in_place else self.fit.tightened()
-        if misfit is not None:
-            # A side that is crowded time after time is being travelled towards, and grows faster.
-            box, spacing = misfit.mended(box, spacing, self.growth * (1 + np.log10(np.maximum(misfit.crowding, 1)) / 2))
-            self.growth = np.where(
-                misfit.crowding > 1, np.minimum(1.6 * self.growth, 0.4), np.maximum(self.growth / 1.6, LEAST_GROWTH)
-            )
+    def _pay(self) -> None:
+        work, self.steps = self.stepper.evaluations * (self.state.size + 500), self.steps + 1
+        self.budget.spend(work)
+        pace = (self.t - self.settled_at) / self.steps
+        if self.steps > STEADY_STEPS and work * (self.horizon - self.t) > 30 * pace * self.budget.left:
+            raise OutOfReach(self.budget.excuse)
+
+    def _mend(self, misfit: Fit, tighten: bool) -> None:
+        box, spacing = self.fit.tightened(misfit) if tighten else (self.frame.box, self.frame.spacing)
+        box, spacing = misfit.mended(box, spacing, self.growth * (1 + np.log10(np.maximum(misfit.crowding, 1)) / 2))
+        # A side that is crowded time after time is being travelled towards, and grows faster.
+        least = LEAST_GROWTH[self.frame.dimension - 1]
+        self.growth = np.where(
+            misfit.crowding > 1, np.minimum(1.6 * self.growth, 0.4), np.maximum(self.growth / 1.6, least)
+        )
+        if T.get("log"):
+            print("  mend", misfit.roughness.round(1), misfit.crowding.round(1).tolist())
+        self._move(box, spacing)
+
+    def _move(self, box: Array, spacing: Array) -> None:
+        self._note_stage()
         frame = seeing_frame(self.job, box, spacing, self.limits)
+        state = frame.adopt(self.frame, self.state)
+        self._settle(frame, state, Fit(frame, state, self.limits))
+
+    def _note_stage(self) -> None:
         if T.get("log"):
             print(
-                f"  acc {self.accuracy:.0e} t {self.t:.4g}",
-                frame.shape,
-                frame.box.round(2).tolist(),
-                misfit and (misfit.roughness.round(1), misfit.crowding.round(1).tolist()),
+                f"  t {self.t:.4g}",
+                self.frame.shape,
+                self.frame.box.round(2).tolist(),
+                self.frame.spacing.round(3),
+                self.steps,
             )
-        self._settle(frame, frame.adopt(self.frame, self.state))
-
-    def _snapshot(self, times: Array, states: Array) -> Snapshot:
-        frame, problem = self.frame, self.job.problem
-        velocity = None
-        if self.job.needs_velocity:
-            velocity = self._laws(
-                times, np.array([frame.velocity(t, state) for t, state in zip(times, states, strict=True)])
+        if self.exploring and (self.t > self.settled_at or not self.horizon):
+            drift, diffusion = self.frame.coefficients(self.t)
+            inside = (
+                slice(*nodes.searchsorted(ends)) for nodes, ends in zip(self.frame.nodes, self.reached[1], strict=True)
             )
-        noisy = np.ascontiguousarray(states[:, -1 if problem.fixed is not None else 0])
-        floor = frame.noise(noisy)
-        floor += np.maximum(1e-16 * noisy.max(axis=1), -T.get("n", 0.1) * noisy.min(axis=1) * (problem.fixed is None))[
-            :, None
-        ]
-        return self._laws(times, states, np.ascontiguousarray(frame.unpack(floor)), velocity)
-
-    def _laws(
-        self, times: Array, states: Array, floor: Array | None = None, velocity: Snapshot | None = None
-    ) -> Snapshot:
-        p, *rest = np.ascontiguousarray(self.frame.unpack(states).swapaxes(0, 1))
-        q, gap = (p - rest[0], rest[0]) if rest else (p, np.zeros(p.shape))
-        return Snapshot(self.frame.axes, times, p, q, gap, floor, velocity=velocity, shared=self.frame.shared)
+            speed = abs(self.frame.unpack(drift[0])[(..., *inside)]).reshape(len(drift[0]), -1).max(axis=1, initial=0)
+            self.stages.append(Stage(self.settled_at, self.t, self.frame.spacing, *self.reached, speed, diffusion[0]))
 
 
 def _conserved(state: Array, fit: Fit) -> Array:

@@ -17,14 +17,14 @@ class RungeKuttaSteps:
 
     def __init__(self, frame: Frame, tolerance: float, marks: Array) -> None:
         """No step crosses one of the `marks`, the last of which is the horizon."""
-        self.frame, self.tolerance, self.marks = frame, max(0.03 * tolerance, 3e-14), marks
+        self.frame, self.tolerance, self.marks = frame, max(0.01 * tolerance, 3e-14), marks
         self.duration: float | None = None
 
-    def step(self, t: float, state: Array) -> tuple[float, Callable[[Array], Array]]:
+    def step(self, t: float, state: Array, until: float) -> tuple[float, Callable[[Array], Array]]:
         from scipy.integrate import DOP853
 
         frame = self.frame
-        bound = float(self.marks[np.searchsorted(self.marks, t, side="right")])
+        bound = min(float(self.marks[np.searchsorted(self.marks, t, side="right")]), until)
         inside = np.nextafter(t, bound) + 1e-14 * (bound - t), np.nextafter(bound, t) - 1e-14 * (bound - t)
 
         def velocity(s: float, flat: Array) -> Array:
