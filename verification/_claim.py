@@ -86,7 +86,8 @@ class Claim:
 
     def _expanded(self, tree: sde.Node) -> sde.Node:
         for name, text in reversed(list(self.where.items())):  # a definition may use earlier ones
-            tree = sde.substitute(tree, {sde.Name(name): sde.parse(text)}.get)
+            definition: dict[sde.Node, sde.Node] = {sde.Name(name): sde.parse(text)}
+            tree = sde.substitute(tree, definition.get)
         return tree
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def cross_check(examination: Examination, check: Check, comparisons: int) -> Non
     known = {leaf: q.leaf(leaf).broadcast(q.at.shape)[chosen] for leaf in compiled(examination.measured).leaves}
     for leaf in leaves:
         try:
-            paths = q.but(at=q.at[chosen]).cached(("paths", leaf), lambda q, leaf=leaf: _simulate(q, leaf, confidence))
+            paths = q.but(at=q.at[chosen]).cached(("paths", leaf), partial(_simulate, leaf, confidence))
         except sde.InputError as problem:
             check.details["cross_check"] = f"the simulator cannot measure this: {problem}"
             return
@@ -54,7 +55,7 @@ def cross_check(examination: Examination, check: Check, comparisons: int) -> Non
     check.simulated = {"at": q.at[chosen].tolist(), "values": side.value.tolist(), "error": side.error.tolist()}
 
 
-def _simulate(q: Quantities, leaf: sde.Call, confidence: float) -> Estimate:
+def _simulate(leaf: sde.Call, confidence: float, q: Quantities) -> Estimate:
     first, second, *option = q.arguments(leaf)
     divergence = divergence_of(leaf.name, *option)
     curve = sde.divergence(

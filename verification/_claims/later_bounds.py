@@ -19,8 +19,9 @@ PRIVACY = {
 
 
 def _restated(name: str, source: str, title: str, statement: str, assume: Sequence[str], **options: Any) -> Claim:
-    options = {"process": "sgld", "status": "true", "restated": True, "source": f"{source}, restated"} | options
-    return Claim(name, statement, assume=["beta is constant", *assume], title=title, **options)
+    options.setdefault("process", "sgld")
+    assume, source = ["beta is constant", *assume], f"{source}, restated"
+    return Claim(name, statement, assume=assume, title=title, source=source, status="true", restated=True, **options)
 
 
 CLAIMS = [

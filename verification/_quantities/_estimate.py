@@ -53,7 +53,8 @@ class Estimate(np.lib.mixins.NDArrayOperatorsMixin):
         """A function of estimates, one a coordinate, by interval arithmetic."""
         values, lows, highs = (np.broadcast_arrays(*parts) for parts in zip(*(a.parts for a in arguments), strict=True))
         value = field(*values)
-        low, high = sde.enclose(field, *(np.stack(ends, axis=-1).reshape(value.size, -1) for ends in (lows, highs)))
+        corners = [np.stack(ends, axis=-1).reshape(value.size, -1) for ends in (lows, highs)]
+        low, high = sde.enclose(field, corners[0], corners[1])
         low, high = low.reshape(value.shape), high.reshape(value.shape)
         # Intervals treat an infinite end as never attained, but an infinite divergence is exactly that.
         attained = np.isinf(value) & np.any([np.isinf(a) & (a == b) for a, b in zip(lows, highs, strict=True)], axis=0)

@@ -88,7 +88,7 @@ def _quantile(values: Array, weights: Array, tail: float) -> float:
         return math.inf
     order = np.argsort(-values)
     above = np.searchsorted(np.cumsum(weights[order]), tail * (1 + 1e-12), side="right")
-    return float(values[order][min(above, len(values) - 1)])
+    return float(values[order][min(int(above), len(values) - 1)])
 
 
 def _report(q: Quantities, ratio: Estimate, vectors: CountVectors, draws: int, method: str) -> None:

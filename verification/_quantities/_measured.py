@@ -38,7 +38,7 @@ def _between(q: Quantities, first: sde.Node, second: sde.Node, key: Hashable, ob
         return 0.0
     if not any(map(moves, laws)):
         if "prior" not in names:
-            return q.cached((key, names), lambda q: fp.measure(*laws, [0.0], [observable()], rtol=q.rtol)[0])
+            return q.cached((key, names), lambda q: fp.measure(laws[0], laws[1], [0.0], [observable()], rtol=q.rtol)[0])
         laws[names.index("prior")], q = law(q, "S"), q.but(at=0 * q.at[:1])  # the prior is the law at time 0
     elif "prior" in names and _at_rest(q, names[names[0] == "prior"]):
         return 0.0
@@ -63,7 +63,8 @@ def _divergence(kind: str, q: Quantities, first: sde.Node, second: sde.Node, *op
 
 
 for _kind, _meaning in DIVERGENCES.items():
-    measured(_kind, "law", "law", *["number"] * (_kind in _OPTION))(partial(_divergence, _kind)).__doc__ = _meaning
+    _arguments: Any = ("law", "law", "number") if _kind in _OPTION else ("law", "law")
+    measured(_kind, *_arguments)(partial(_divergence, _kind)).__doc__ = _meaning
 
 
 @measured("fisher", "law", "law")

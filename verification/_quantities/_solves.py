@@ -23,8 +23,7 @@ class _Postponed(Exception):
 
 
 def _solve(q: Quantities, laws: Sequence[Any], observables: list[Any]) -> list[sde.Curve]:
-    first, second = (*laws, None)[:2]
-    return fp.measure(first, second, q.at, observables, rtol=q.rtol)
+    return fp.measure(laws[0], laws[1] if len(laws) > 1 else None, q.at, observables, rtol=q.rtol)
 
 
 def _stacked(q: Quantities, curves: list[sde.Curve]) -> Estimate:
