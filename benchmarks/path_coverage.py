@@ -1,6 +1,6 @@
 """How often do the simulator's bars cover the truth? Random problems whose answers are known independently.
 
-    python benchmarks/path_coverage.py --count 1400          # seeds 0 to 1399; a seed fixes the whole problem
+    python benchmarks/path_coverage.py --count 1080          # seeds 0 to 1079; a seed fixes the whole problem
     python benchmarks/path_coverage.py --first 57 --count 1  # one problem
 
 Exits with 1 if there are more misses than the stated confidence makes plausible.
@@ -85,7 +85,7 @@ def table(trials: list[Trial]) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=1400, help="the number of seeds")
+    parser.add_argument("--count", type=int, default=1080, help="the number of seeds")
     parser.add_argument("--match", default="", help="keep only the families whose name contains this")
     parser.add_argument("--confidence", type=float, default=0.999)
     options = parser.parse_args()

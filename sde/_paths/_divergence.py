@@ -27,6 +27,7 @@ from ._plan import Plan
 
 MAX_DIMENSION = 3
 FEWEST_PATHS = 1000
+_MOST_REFINED = 8
 
 
 def divergence(
@@ -147,7 +148,9 @@ def _stable(plan: Plan, p: Law, q: Law) -> Plan:
         return plan
     ends = [plan.steps(stop, np.array([0, count - 1])) for stop, count in enumerate(plan.counts) if count]
     share = max((float(steps["noise"].max()) / fixed[0] for steps in ends), default=0.0) ** 2
-    return plan.with_steps(max(1, math.ceil(4 * share)))
+    if (factor := max(1, math.ceil(4 * share))) > _MOST_REFINED:
+        raise InputError(f"a fixed Gaussian of std {fixed[0]:g} needs a dt at least {factor} times smaller")
+    return plan.with_steps(factor)
 
 
 def _identical(p: Law, q: Law, overlap: Overlap | None) -> bool:

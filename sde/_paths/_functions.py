@@ -65,7 +65,7 @@ def _instruction(op: Op, **fields: int) -> Callable[..., Value]:
 
 _sin, _cos = _instruction(Op.SIN), _instruction(Op.SIN, i=1)
 
-FUNCTIONS: dict[Any, Callable[..., Any]] = {
+FUNCTIONS: dict[Any, Any] = {
     sp.Add: lambda tape, *terms: sum(sorted(terms, key=lambda term: isinstance(term, Value))),
     sp.Mul: lambda tape, *factors: math.prod(factors),
     sp.Pow: power,

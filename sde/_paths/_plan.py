@@ -18,6 +18,7 @@ from ._starts import draw_starts
 
 MAX_NUMBERS = 10**9  # Held at once: 8 GB.
 MAX_STEPS = 10**10
+MAX_OPERATIONS = 10**9  # In one step, which Ctrl-C cannot interrupt.
 _STEPS_AT_ONCE = 4096
 
 
@@ -87,6 +88,8 @@ class Plan:
     ) -> Iterator[Ensemble]:
         """The paths at each stop in turn. `columns` adds to the schedule whatever else the tape reads."""
         check_size(self.paths, len(tape.initial))
+        if tape.program.cost > MAX_OPERATIONS:
+            raise InputError(f"one step takes over the limit of {MAX_OPERATIONS:.0e} operations: use a smaller batch")
         ensemble = Ensemble(tape, self.starts, self.child_seed(1), self.group)
         for stop, count in enumerate(self.counts):
             for first in range(0, count, _STEPS_AT_ONCE):

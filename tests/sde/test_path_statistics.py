@@ -139,6 +139,8 @@ def test_laws_that_paths_cannot_compare_are_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             sde.divergence(process(), other, [1])
+    with pytest.raises(ValueError, match="times smaller"):
+        sde.divergence(process(initial=Gaussian(0, 1e-4)), Gaussian(0, 1e-4), [1])
     with pytest.raises(ValueError, match="at most 3 dimensions"):
         sde.divergence(process(list("xabc")), START, [1])
 

@@ -21,12 +21,11 @@ def _divergence(kind: str, q: Quantities, first: sde.Node, second: sde.Node, *op
         raise NotApplicable(f"{kind}({', '.join(names)}) needs a grid: paths compare only laws with the same start")
 
     def measure(q: Quantities) -> sde.Curve:
-        options = {"order": divergence.order, "epsilon": divergence.epsilon, "law": "marginal" if marginal else "path"}
+        options = accuracy(q) | {"order": divergence.order, "epsilon": divergence.epsilon}
+        options["law"] = "marginal" if marginal else "path"
         paths = max(path_count(q), _FEWEST_PATHS) * (_MARGINAL_PATHS if marginal else 1)
         try:
-            return with_stable_step(
-                q, partial(sde.divergence, *laws, q.at, kind, paths=paths, **options, **accuracy(q))
-            )
+            return with_stable_step(q, partial(sde.divergence, *laws, q.at, kind, paths=paths, **options))
         except sde.InputError as problem:
             raise NotApplicable(f"{kind} needs a grid, since paths cannot measure it: {problem}") from None
 

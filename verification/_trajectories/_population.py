@@ -1,6 +1,5 @@
 """Means over the data sets of the population: the expected generalization error and the two-sample incoherence."""
 
-from functools import partial
 from typing import Any
 
 import sde
@@ -37,9 +36,9 @@ def _incoherence(q: Quantities, guess: str) -> Any:
     paths = _INCOHERENCE_PATHS * path_count(q)
     if paths // 16 * q.scenario.data.n > _MOST_EXAMPLES:
         raise NotApplicable(f"n = {q.scenario.data.n} is too large to draw whole data sets for the incoherence")
-    options = {"population": sde.Dataset.weighted(points, probabilities), "resample": True}
-    measure = partial(sde.incoherence, guess=guess, paths=paths, seed=seed(q), **options, **accuracy(q))
-    return q.cached(("incoherence", guess), lambda q: measure(law(q, "S"), q.at))
+    options = accuracy(q) | {"population": sde.Dataset.weighted(points, probabilities), "resample": True}
+    options |= {"guess": guess, "paths": paths, "seed": seed(q)}
+    return q.cached(("incoherence", guess), lambda q: sde.incoherence(law(q, "S"), q.at, **options))
 
 
 @quantity("incoherence", process="sgld")

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..._threads import run_in_threads, thread_count
 from ._intrinsics import WIDTH
 from ._kernel import ESCAPED, advance
+from ._program import Program
 from ._random import WORDS, seed_streams
 from ._tape import Points, Tape, Value
 
@@ -19,6 +20,7 @@ Steps: TypeAlias = Mapping[str, NDArray[Any]]  # Columns with one entry a step. 
 _TASK = 50_000_000  # Instructions times paths in one task: some milliseconds, so that Ctrl-C is soon seen.
 _WORTH_A_THREAD = 1_000_000
 _CACHED_NUMBERS = 2**14
+_DATA_BOUND = 2000  # Instructions a step. Longer steps loop over data, which small blocks do nearly as fast.
 
 
 @dataclass
@@ -31,6 +33,13 @@ class Escape(Exception):
     after: Points
 
 
+def _block_size(program: Program, paths: int) -> int:
+    """A power of two, as large as stays in the cache and leaves two blocks a thread."""
+    fitting = min(512, _CACHED_NUMBERS // program.register_count, _TASK // program.cost, paths // (2 * thread_count()))
+    least = 2 * WIDTH if program.cost > _DATA_BOUND else 8 * WIDTH
+    return min(max(least, 1 << fitting.bit_length() >> 1), -(-paths // WIDTH) * WIDTH)
+
+
 class Ensemble:
     """Every operation is exact lane by lane, so no path depends on the size of a block or on the threads."""
 
@@ -38,9 +47,7 @@ class Ensemble:
         """A program that draws nothing needs no seed."""
         self._tape, self._program = tape, tape.program
         self._paths, self._dimension = starts.shape
-        widest = min(512, _CACHED_NUMBERS // self._program.register_count, _TASK // self._program.cost)
-        lanes = min(widest, max(64, self._paths // 8))
-        self._lanes = min(max(4 * WIDTH, 1 << lanes.bit_length() >> 1), -(-self._paths // WIDTH) * WIDTH)
+        self._lanes = _block_size(self._program, self._paths)
         self._blocks = -(-self._paths // self._lanes)
         self._states = np.zeros((self._blocks, len(tape.initial), self._lanes))
         self._slots = {register: slot for slot, register in enumerate(tape.initial)}

@@ -2,6 +2,8 @@
 
 An instruction is (operation, out, a, b, c, i, j, k) with three numbers (p, q, r) beside it. `out`, `a`, `b` and `c`
 are registers, and i, j, k are integers.
+
+Numba keys the kernel's cache on `_kernel.py` alone: touch that file after changing anything that it imports.
 """
 
 from enum import IntEnum, auto
