@@ -21,7 +21,7 @@ def _divergence(kind: str, q: Quantities, first: sde.Node, second: sde.Node, *op
         raise NotApplicable(f"{kind}({', '.join(names)}) needs a grid: paths compare only laws with the same start")
 
     def measure(q: Quantities) -> sde.Curve:
-        options = accuracy(q) | {"order": divergence.order, "epsilon": divergence.epsilon}
+        options: dict[str, Any] = {"order": divergence.order, "epsilon": divergence.epsilon, **accuracy(q)}
         options["law"] = "marginal" if marginal else "path"
         paths = max(path_count(q), _FEWEST_PATHS) * (_MARGINAL_PATHS if marginal else 1)
         try:

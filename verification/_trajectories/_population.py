@@ -36,7 +36,11 @@ def _incoherence(q: Quantities, guess: str) -> Any:
     paths = _INCOHERENCE_PATHS * path_count(q)
     if paths // 16 * q.scenario.data.n > _MOST_EXAMPLES:
         raise NotApplicable(f"n = {q.scenario.data.n} is too large to draw whole data sets for the incoherence")
-    options = accuracy(q) | {"population": sde.Dataset.weighted(points, probabilities), "resample": True}
+    options: dict[str, Any] = {
+        "population": sde.Dataset.weighted(points, probabilities),
+        "resample": True,
+        **accuracy(q),
+    }
     options |= {"guess": guess, "paths": paths, "seed": seed(q)}
     return q.cached(("incoherence", guess), lambda q: sde.incoherence(law(q, "S"), q.at, **options))
 
