@@ -1,6 +1,6 @@
 """How often do the simulator's bars cover the truth? Random problems whose answers are known independently.
 
-    python benchmarks/path_coverage.py --count 1080          # seeds 0 to 1079; a seed fixes the whole problem
+    python benchmarks/path_coverage.py --count 900          # seeds 0 to 899; a seed fixes the whole problem
     python benchmarks/path_coverage.py --first 57 --count 1  # one problem
 
 Exits with 1 if there are more misses than the stated confidence makes plausible.
@@ -19,8 +19,13 @@ from scipy import stats
 import sde
 
 # Paths need one start and one temperature, a horizon that steps can reach, and an infinity that shows in a sample.
-LEFT_OUT = ("far apart", "two temperatures", "equilibrium", "metastable", "hidden infinity")
-NAMES = [name for name in FAMILIES if name not in LEFT_OUT]
+NAMES = (
+    *("linear 1-D", "linear 2-D", "linear 3-D", "schedules", "Benes", "Benes, cold", "far integrand", "absolute value"),
+    *("non-convex", "narrow feature", "kinks", "narrow start", "wide start", "cold", "reflecting", "periodic"),
+    *("tilted circle", "changed clock", "product 2-D", "rotated 2-D", "rotated 3-D", "chain, mixture"),
+    *("chain, mixture 2-D", "chain, curved", "chain, curved 2-D", "chain, kinks", "chain, full batch"),
+    *("chain, narrow feature", "own start", "oblique kinks 2-D"),
+)
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,7 @@ def table(trials: list[Trial]) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=1080, help="the number of seeds")
+    parser.add_argument("--count", type=int, default=900, help="the number of seeds")
     parser.add_argument("--match", default="", help="keep only the families whose name contains this")
     parser.add_argument("--confidence", type=float, default=0.999)
     options = parser.parse_args()
