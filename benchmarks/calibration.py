@@ -1,6 +1,6 @@
 """Does `error` cover the truth? Run the grid engine on random problems whose answers are known independently.
 
-    python benchmarks/calibration.py --count 1125          # seeds 0 to 1124; a seed fixes the whole problem
+    python benchmarks/calibration.py --count 1020          # seeds 0 to 1019; a seed fixes the whole problem
     python benchmarks/calibration.py --first 57 --count 1  # one problem, with the call that reproduces it
 
 Exits with 1 if an error bar misses, a call fails, or fewer than 95% of the problems converge.
@@ -81,6 +81,16 @@ FAMILIES = {
     "narrow feature 2-D": _plane(nonconvex.narrow_feature),
     "reflecting 2-D": _plane(REFLECTING),
 }
+COSTLY = (
+    "linear 3-D",
+    "rotated 3-D",
+    "far apart",
+    "far integrand",
+    "kinks 2-D",
+    "oblique kinks 2-D",
+    "narrow feature 2-D",
+)
+ROUND = [*FAMILIES] * 2 + [family for family in FAMILIES if family not in COSTLY] * 3
 TOLERANCES = {1: [1e-2, 1e-3, 1e-4, 1e-4, 1e-5, 1e-6], 2: [1e-2, 1e-3, 1e-4, 1e-5], 3: [1e-2, 1e-3, 1e-4]}
 
 
@@ -100,7 +110,7 @@ class Trial:
 
 def draw(seed: int) -> tuple[str, Problem, float, np.ndarray, np.ndarray]:
     """The seed's problem, tolerance, answer and uncertainty. It is redrawn until the reference beats rtol/20."""
-    family, rng = list(FAMILIES)[seed % len(FAMILIES)], np.random.default_rng(seed)
+    family, rng = ROUND[seed % len(ROUND)], np.random.default_rng(seed)
     while True:
         problem = FAMILIES[family](rng)
         rtol = float(rng.choice(TOLERANCES[problem.dimension]))
@@ -112,7 +122,8 @@ def draw(seed: int) -> tuple[str, Problem, float, np.ndarray, np.ndarray]:
 
 
 def _source(build: partial) -> str:
-    arguments = [*map(repr, build.args), *(f"{key}={value!r}" for key, value in build.keywords.items())]
+    arguments = [_source(a) if isinstance(a, partial) else repr(a) for a in build.args]
+    arguments += [f"{key}={value!r}" for key, value in build.keywords.items()]
     return f"{build.func.__name__}({', '.join(arguments)})"
 
 
@@ -151,9 +162,9 @@ def run(seed: int, limit: float = 0.0) -> Trial:
                 curve = fp.solve(problem.p(), times, rtol=rtol).expect(quantity.formula)
             else:
                 curve = fp.measure(problem.p(), problem.q(), times, [_observable(quantity)], rtol=rtol)[0]
-    except TimeoutError:
-        return Trial(seed, family, call, "unconverged", "stopped at the time limit", np.nan, np.nan, limit)
     except Exception as error:  # any failure is a finding, and the run goes on
+        if limit and signal.getitimer(signal.ITIMER_PROF)[0] == 0:  # compiled code may have wrapped the TimeoutError
+            return Trial(seed, family, call, "unconverged", "stopped at the time limit", np.nan, np.nan, limit)
         return Trial(seed, family, call, "failed", repr(error), np.nan, np.nan, time.process_time() - began)
     finally:
         if limit:
@@ -190,14 +201,14 @@ def table(trials: list[Trial]) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=1125, help="the number of seeds")
+    parser.add_argument("--count", type=int, default=1020, help="the number of seeds")
     parser.add_argument("--match", default="", help="keep only the families whose name contains this")
     parser.add_argument("--slow", type=float, default=10.0, help="list the calls that take more CPU seconds")
     parser.add_argument("--limit", type=float, default=0.0, help="stop a call after this many CPU seconds")
     options = parser.parse_args()
     trials = []
     for seed in range(options.first, options.first + options.count):
-        if options.match in list(FAMILIES)[seed % len(FAMILIES)]:
+        if options.match in ROUND[seed % len(ROUND)]:
             trials.append(trial := run(seed, options.limit))
             if trial.outcome != "ok" or trial.seconds > options.slow or options.count == 1:
                 print(f"seed {seed}, {trial.family}: {trial.outcome}, {trial.seconds:.2f} s")

@@ -28,7 +28,7 @@ def _sample(density: Density, box: Array) -> tuple[list[Array], Array]:
 
 def _sample_visible(density: Density, box: Array) -> tuple[list[Array], Array]:
     """Sample the part of the box where there is something to see; a solver's box reaches far into the tails."""
-    for _ in range(8):
+    for _ in range(40):
         axes, values = _sample(density, box)
         peaks = values.max(axis=tuple(range(1, values.ndim)), keepdims=True)
         seen = np.argwhere((values > _VISIBLE * peaks).any(axis=0))

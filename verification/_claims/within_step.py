@@ -33,7 +33,7 @@ CLAIMS = [
     chain(
         "lemma4.printed",
         "Lemma 4, (100)",
-        "The same with L in place of L²",
+        "The drift gap inside a step, with L in place of L²",
         "drift_gap <= 4 * sqrt(2) * L / (n - 1)^2",
         SMALL,
     ),

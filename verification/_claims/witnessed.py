@@ -54,7 +54,7 @@ CLAIMS = [
     chain(
         "eq67.variance.printed",
         "Section 5.2, Case II",
-        "The same without the factor 4/3",
+        "The variance of the moving prior stays below 1/(λβ)",
         "v <= 1 / (lambda * beta)",
         CASE_II,
         where=VARIANCE,
@@ -71,7 +71,7 @@ CLAIMS = [
     chain(
         "eq68.variance.printed",
         "Section 5.2, Case III",
-        "The same with the second term rising from 0",
+        "The variance of the moving prior is below a weighted mean of σ0² and 4/(3λβ)",
         "v <= exp(-2 * lambda * t) * sigma0^2 + 4 * (1 - exp(-2 * lambda * t)) / (3 * beta * lambda)",
         CASE_III,
         where=VARIANCE,
