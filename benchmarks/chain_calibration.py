@@ -148,7 +148,7 @@ def problem(seed):
 
 
 def trials(seed):
-    """For each observable of one problem: its curve, the true value, its error beyond the truth's round-off, and the seconds taken."""
+    """For each observable: its curve, the truth, its error beyond the truth's round-off, and the seconds taken."""
     p, q, steps, rtol, rng = problem(seed)
     with np.errstate(all="ignore"):
         cases = truths(p, q, steps, rng)

@@ -52,7 +52,7 @@ class _MassesOn(DensityAt):
 
 
 def common_grid(processes: Sequence[Any], times: ArrayLike, *, rtol: float = 1e-6) -> CommonGrid:
-    """The laws at each of the positive `times`. The grid is tried out on a few processes, the first and last among them."""
+    """The laws at each of the positive `times`. The grid is first tried out on a few of the processes."""
     times, d = sde.check_times(processes[0], times), processes[0].dimension
     pilots = [processes[k] for k in np.unique(np.linspace(0, len(processes) - 1, _PILOTS).astype(int))]
     means, stds = np.swapaxes([_moments(process, times) for process in pilots], 0, 1)
@@ -94,7 +94,7 @@ def _moments(process: Any, times: Array) -> tuple[Array, Array]:
 
 def _tabulated(processes: Sequence[Any], times: Array, boxes: Array, shape: tuple[int, ...], rtol: float) -> CommonGrid:
     indices = np.indices(shape).reshape(len(shape), -1)
-    observable = _MassesOn(indices.T * 1.0, None, dict(zip(times.tolist(), boxes, strict=True)), shape)
+    observable = _MassesOn(indices.T.astype(float), None, dict(zip(times.tolist(), boxes, strict=True)), shape)
     masses, error, reason = np.empty((len(processes), len(times), indices.shape[1])), np.zeros(len(times)), ""
     with sde.progress(len(processes), "data sets") as advance:
         for row, process in enumerate(processes):

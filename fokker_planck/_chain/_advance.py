@@ -29,7 +29,7 @@ class Transfer(NamedTuple):
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def step(values: Array, transfer: Transfer, sizes: Array, noise: Array) -> tuple[Array, Array, Array]:
-    """One step of values[channel, node]; also each channel's absolute mass that missed the lattice, and that escaped."""
+    """One step of values[channel, node], and each channel's absolute mass that missed the lattice or escaped."""
     channels, shape, weights = len(values), transfer.shape, transfer.weights
     if transfer.source_cells.size:
         values = gather(sharpen(values, transfer.source_shape, PAD), transfer.source_shape, transfer.source_cells)

@@ -54,7 +54,7 @@ class Batches:
 
     def _probability(self, draw: Counter[int], counts: Sequence[Fraction], n: Fraction) -> Fraction:
         if not self.replacement:
-            return prod((_choose(counts[row], k) for row, k in draw.items()), start=1 / _choose(n, self.size))
+            return prod((_choose(counts[row], k) for row, k in draw.items()), start=Fraction(1)) / _choose(n, self.size)
         probability, left = Fraction(1), self.size
         for row, k in draw.items():
             probability, left = probability * comb(left, k) * (counts[row] / n) ** k, left - k

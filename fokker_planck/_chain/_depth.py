@@ -41,6 +41,8 @@ def depth_seen(observable: Observable, snapshot: Snapshot) -> Array:
     seen = np.max(
         depths + np.minimum(integrand - peak + _NEGLIGIBLE, 10), axis=1, where=integrand > peak - _NEGLIGIBLE, initial=0
     )
+    if isinstance(observable, Mean) or divergence.power is None:  # these are read off densities, which underflow
+        seen = np.minimum(seen, _UNDERFLOW)
     return np.where(peak[:, 0] > -np.inf, seen, _UNDERFLOW * np.any(log_p != log_q))
 
 

@@ -84,6 +84,7 @@ def _unequal(count: int) -> list[float]:
 @lru_cache(maxsize=64)
 def _with_features_as_coordinates(objective: sde.Objective) -> sde.Field:
     d, count = objective.dimension, len(objective.features)
+    assert objective.expression is not None
     expression = objective.expression.xreplace({sde.parameter(i): sde.coordinate(d + i) for i in range(count)})
     return sde.Field.from_expression(
         expression, d + count, {(0.0,) * count + objective.space.constant_values: Fraction(1)}

@@ -1,4 +1,4 @@
-"""The two forms that a law takes between steps: the start, and splines on a lattice. Both yield quadrature particles."""
+"""The two forms of a law between steps: the start, and splines on a lattice. Both yield quadrature particles."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ import numpy as np
 
 import sde
 from fokker_planck._axis import Array, Indices
-from fokker_planck._chain._ripple import occupied, roughness, sizes_of
 from fokker_planck._chain._lattice import Lattice, hull
 from fokker_planck._chain._quadrature import quadrature
+from fokker_planck._chain._ripple import occupied, roughness, sizes_of
 
 Initial = sde.Gaussian | sde.Density
 
@@ -52,7 +52,7 @@ def start_particles(
         if not density.any():
             raise sde.InputError("the initial density is zero wherever it was sampled; give it a box that fits it")
         return points, weights, np.log(density / (density @ weights))
-    points, weights = quadrature(box, spacing, kinks, shifted)
+    points, weights = quadrature(box, spacing, kinks, shifted, graded=True)
     return points, weights, _log_normal(initial, points)
 
 
@@ -146,5 +146,5 @@ class SplineLaw:
         if density == 1 and not kinks and not shifted:
             weights = np.full(lattice.size, lattice.volume)
             return Particles(lattice.points, weights, self.values, np.empty((0, 0)), lattice.shape)
-        points, weights = quadrature(lattice.box, lattice.spacing / density, kinks, shifted)
+        points, weights = quadrature(lattice.box, lattice.spacing / density, kinks, shifted, graded=density > 2)
         return Particles(points, weights, self.values, lattice.cells(points), lattice.shape)

@@ -20,7 +20,6 @@ from fokker_planck._chain._moves import Dynamics
 from fokker_planck._chain._quadrature import roots_along, rule
 from fokker_planck._refinement import OutOfReach
 
-MOST_WORK = 1e10  # pairs of a particle and a node, about 2 ns each
 MARGIN = 20.0  # terms are kept to this much beyond the depth
 TOO_DEEP = "the value depends on tails too far out, for steps this small or this many, to be followed"
 
@@ -40,15 +39,22 @@ class _Cloud(NamedTuple):
 
 
 @dataclass
+class Budget:
+    """The pairs of a particle and a node, about 4 ns each, that all the attempts at one value may still use."""
+
+    left: float = 3e9
+
+
+@dataclass
 class LogScheme:
     """`density` is the number of nodes to the width of a step's integrand. `cover` is a box that must be included."""
 
     dynamics: Dynamics
+    budget: Budget
     depth: float
     density: float
     finest: Callable[[Array], Array]
     cover: tuple[Array, ...] = ()
-    work: float = 0.0
 
     def frames(self, wanted: Indices, report: Callable[[int], None]) -> Iterator[LogFrames]:
         sizes, noise, chains = self.dynamics.sizes, self.dynamics.noise, range(len(self.dynamics.chains))
@@ -105,7 +111,7 @@ class LogScheme:
         others = [b for b in range(len(lattice.shape)) if b != axis]
         kinks = [kink for kink in self.dynamics.kinks if all(kink.derivative(b).is_zero for b in others)]
         roots = roots_along(kinks, lattice.low[:axis, None], lattice.box, lattice.spacing[axis])
-        nodes, weights = rule(*lattice.box[axis], lattice.spacing[axis], roots)
+        nodes, weights = rule(lattice.low[axis], lattice.box[axis, 1], lattice.spacing[axis], roots)
         return nodes[weights > 0], weights[weights > 0]
 
     def _stretch(self, cloud: _Cloud, logs: Array, k: int) -> float:
@@ -131,9 +137,9 @@ class LogScheme:
         size, noise = self.dynamics.sizes[k, chain], self.dynamics.noise[k, chain]
         reach = 1.5 * noise * np.sqrt(2 * self.depth)
         work = cloud.drifts[:, 0].size * np.prod([len(x) * min(reach / (x[-1] - x[0]), 1) for x in nodes])
-        self.work += work
-        if self.work + work * (len(self.dynamics.sizes) - k - 1) * len(self.dynamics.chains) > MOST_WORK or work > 1e9:
+        if work * (len(self.dynamics.sizes) - k) > self.budget.left or work > 4e8:
             raise OutOfReach(TOO_DEEP)
+        self.budget.left -= work
         chances = self.dynamics.separately[chain].batches.log_probabilities[0]
         masses = (chances[:, None] + (logs + cloud.log_weights)).ravel()
         centres = np.concatenate(cloud.points - size * cloud.drifts, axis=1) / noise

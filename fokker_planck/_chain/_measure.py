@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,15 +15,16 @@ from fokker_planck._chain._depth import SHALLOW, depth_seen, hidden_depth
 from fokker_planck._chain._gaussian_scheme import GaussianScheme, gaussian_laws
 from fokker_planck._chain._lattice import hull
 from fokker_planck._chain._laws import Start
-from fokker_planck._chain._log_scheme import TOO_DEEP, LogScheme
+from fokker_planck._chain._log_readings import log_snapshots, read_logs
+from fokker_planck._chain._log_scheme import TOO_DEEP, Budget, LogScheme
 from fokker_planck._chain._moves import Dynamics
-from fokker_planck._chain._readings import log_snapshots, read_frames
+from fokker_planck._chain._readings import read_frames
 from fokker_planck._chain._references import Reference, reference_for
 from fokker_planck._chain._runaway import EXPLODES
 from fokker_planck._chain._spline_scheme import SplineScheme
 from fokker_planck._error_models import Geometric
 from fokker_planck._features import Feature, narrow_features
-from fokker_planck._observables import Accumulated, Between, DensityAt, Observable, Rate, Readable
+from fokker_planck._observables import DensityAt, Observable, Readable
 from fokker_planck._refinement import Estimate, OutOfReach, refine
 from fokker_planck._snapshot import Reading
 
@@ -34,22 +35,22 @@ def measure_chain(
     p: sde.SGLD, q: Any, steps: Indices, observables: Sequence[Observable], *, rtol: float, atol: float
 ) -> list[Estimate]:
     """One estimate an observable, at increasing `steps` from 1. `q` is None, a chain, or a fixed law."""
-    readable = [o for o in observables if not isinstance(o, Rate | Accumulated)]
-    if len(readable) < len(observables):
-        raise sde.InputError("rates and integrals over time are for diffusions; for a chain, ask for every step")
-    steps = np.asarray(steps, np.int64)
-    reference = reference_for(p, q, steps[-1])
-    dynamics = Dynamics(p, q if reference is None else None, steps[-1])
+    readable = cast("Sequence[Readable]", observables)  # rates and integrals have been refused
     with np.errstate(all="ignore"), sde.progress(3 * steps[-1], "Following the chain") as report:
-        problem = _Problem(dynamics, reference, steps, rtol, atol, report)
+        problem = _Problem.of(p, q, steps, rtol, atol, report)
         estimates = problem.by_splines(readable)
-        hidden = [hidden_depth(dynamics, observable) for observable in readable]
+        hidden = [hidden_depth(problem.dynamics, observable) for observable in readable]
         again = [k for k, e in enumerate(estimates) if (e.reason or hidden[k]) and not e.reason.startswith(EXPLODES)]
-        retried = problem.by_logs([readable[k] for k in again], max(SHALLOW, *hidden)) if again else []
+        if not again:
+            return estimates
+        due = np.any([estimates[k].unmet(rtol, atol) | bool(hidden[k]) for k in again], axis=0)
+        tails = _Problem.of(p, q, steps[due], rtol, atol, report)
+        retried = tails.by_logs([readable[k] for k in again], max(SHALLOW, *hidden))
     for k, second in zip(again, retried, strict=True):
-        if hidden[k] and (dynamics.coupled or not second.reason):
-            estimates[k] = replace(estimates[k], error=np.full(len(steps), np.inf), reason=TOO_DEEP)
-        estimates[k] = estimates[k].or_else(second, rtol, atol)
+        first = estimates[k].at(due)
+        if hidden[k] and (problem.dynamics.coupled or not second.reason):
+            first = replace(first, error=np.full(due.sum(), np.inf), reason=TOO_DEEP)
+        estimates[k] = estimates[k].updated(due, first.or_else(second, rtol, atol), fresh=True)
     return estimates
 
 
@@ -61,6 +62,13 @@ class _Problem:
     rtol: float
     atol: float
     report: Callable[[int], None]
+
+    @classmethod
+    def of(
+        cls, p: sde.SGLD, q: Any, steps: Indices, rtol: float, atol: float, report: Callable[[int], None]
+    ) -> _Problem:
+        reference = reference_for(p, q, steps[-1])
+        return cls(Dynamics(p, q if reference is None else None, steps[-1]), reference, steps, rtol, atol, report)
 
     def by_splines(self, observables: Sequence[Readable]) -> list[Estimate]:
         coupled, initials = self.dynamics.coupled, [chain.initial for chain in self.dynamics.chains]
@@ -83,7 +91,7 @@ class _Problem:
                 raise OutOfReach("the tolerance is below the round-off of double precision")
             scheme = SplineScheme(self.dynamics, start, accuracy, _Screen(self.dynamics))
             parts = [
-                read_frames(frames, observables, coupled, self.reference, accuracy)
+                read_frames(frames, observables, self.dynamics, self.reference, accuracy)
                 for frames in scheme.frames(self.steps, report)
             ]
             return [Reading.joined(column) for column in zip(*parts, strict=True)]
@@ -93,7 +101,7 @@ class _Problem:
     def by_logs(self, observables: Sequence[Readable], depth: float) -> list[Estimate]:
         cover = () if self.reference is None else (self.reference.box(self.steps),)
 
-        laws, screen = gaussian_laws(self.dynamics), _Screen(self.dynamics)
+        laws, screen, budget = gaussian_laws(self.dynamics), _Screen(self.dynamics), Budget()
 
         def finest(box: Array) -> Array:
             return np.minimum(screen(box), self.reference.scale(self.steps) if self.reference else np.inf)
@@ -105,21 +113,23 @@ class _Problem:
                     raise OutOfReach(TOO_DEEP)
                 parts, seen = [], 0.0
                 settings = depth + 3 * level, 1.35**level, finest, cover
-                scheme = GaussianScheme(*laws, *settings) if laws else LogScheme(self.dynamics, *settings)
+                scheme = (
+                    GaussianScheme(laws[0], laws[1], *settings) if laws else LogScheme(self.dynamics, budget, *settings)
+                )
                 for frames in scheme.frames(self.steps, self.report):
                     for snapshot in log_snapshots(
                         frames, observables, self.reference, depth, min(self.rtol, 1e-4) / 100
                     ):
-                        parts.append([observable.read(snapshot) for observable in observables])
+                        parts.append([read_logs(observable, snapshot) for observable in observables])
                         seen = max(seen, *(depth_seen(observable, snapshot).max() for observable in observables))
                 if seen <= scheme.depth:
                     break
-                depth = 1.05 * seen if seen < scheme.depth + 15 and level else max(1.05 * seen, 2.5 * depth)
+                depth = 1.05 * seen if level and seen < scheme.depth + 5 else max(1.05 * seen, 2.5 * depth)
             readings = [Reading.joined(column) for column in zip(*parts, strict=True)]
             relative = min(self.rtol / 30, 1e-7) + (self.reference.error if self.reference else 0)
             return [reading.doubting(relative * reading.scale, reading.cause) for reading in readings]
 
-        return self._refined(solve, observables, Geometric(gain=100, needs=2), levels=8)
+        return self._refined(solve, observables, Geometric(gain=100, needs=2), levels=6)
 
     def _refined(
         self, solve: Callable[[int], list[Reading]], observables: Sequence[Readable], model: Geometric, **options: Any

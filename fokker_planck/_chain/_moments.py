@@ -49,7 +49,7 @@ def order_needed(phase: float, accuracy: float) -> int:
 
 
 def matched(gradients: Array, batches: Batches, order: int) -> tuple[Array, Array, Array]:
-    """Gradients [move, axis, point], their weights [move, point] under the first data set, and the last's minus those."""
+    """Gradients [move, axis, point], their weights [move, point] for the first data set, and the last's excess."""
     low, high = likely_range(gradients, batches, MATCHED_DEVIATIONS)
     centre, half = (low + high) / 2, (high - low) / 2
     scaled = (gradients - centre) / (np.where(half > 0, half, 1.0) * batches.size)

@@ -83,6 +83,14 @@ class Stepper:
             return drifts, own[:, None, None]
         zero = np.zeros_like(own)
         if self.change is None:
+            # Where the rows that differ pull alike, as on one side of a kink, the two steps are exactly the same.
+            alike = (
+                np.all(np.ptp(rows[batches.change[:-1] != 0], axis=0) == 0, axis=0)
+                if batches.change[:-1].any()
+                else False
+            )
+            if np.any(alike) and (batches.replacement or not batches.change[-1]):
+                own, gaps = np.broadcast_arrays(own, gaps * ~alike)
             return drifts, _mixing(own, gaps, own + gaps)
         # The difference of two nearly equal moves is taken between moves set further apart, and scaled back.
         change = self.listed(self.change(points))
@@ -132,6 +140,14 @@ class Dynamics:
     @cached_property
     def kinks(self) -> list[sde.Field]:
         return [kink for objective in self.objectives if objective.is_formula for kink in objective.kinks()]
+
+    @cached_property
+    def differ_beyond_a_kink(self) -> bool:
+        """Whether the two steps could agree wherever the law is seen, and yet differ further out."""
+        if not (self.coupled and self.kinks):
+            return False
+        q, p = (chain.objective.average(chain.data.points, chain.data.weights) for chain in self.chains)
+        return bool((p - q).kinks())
 
     def extreme_drifts(self, points: Array) -> Array:
         """The least and the greatest drift of any likely batch, [2, axis, point]."""

@@ -19,16 +19,26 @@ _SHIFTS = (0.382, 0.293, 0.449)  # no small multiple or sum of these is whole, s
 
 
 def quadrature(
-    box: Array, spacing: Array, kinks: Sequence[sde.Field], shifted: bool = False, walls: bool = False
+    box: Array,
+    spacing: Array,
+    kinks: Sequence[sde.Field],
+    shifted: bool = False,
+    *,
+    walls: bool = False,
+    graded: bool = False,
 ) -> tuple[Array, Array]:
     """Points [axis, point] and weights, for an integrand that dies out at the faces of the box unless they are `walls`.
 
     An axis of zero width is one point of weight 1.
     The `shifted` rule is as good as the plain one and shares no point with it, so their difference shows the error.
+    In one dimension, `graded` panels shrink towards each kink, for a gradient that behaves there like a square root.
     """
     points, weights = np.empty((0, 1)), np.ones(1)
     for axis, (low, high) in enumerate(box):
         roots = roots_along(kinks, points, box, spacing[axis])
+        if graded and roots.size and len(box) == 1:
+            offsets = np.outer([-1, 1], PANEL * spacing[axis] * (1 - 0.3 * shifted) * 0.25 ** np.arange(9))
+            roots = np.hstack([roots, np.clip(roots.T + offsets.ravel(), low, high).reshape(1, -1)])
         nodes, shares = rule(low, high, spacing[axis], roots, _SHIFTS[axis] * shifted, walls)
         products = weights[:, None] * shares
         line, place = np.nonzero(products)
@@ -61,7 +71,7 @@ def roots_along(kinks: Sequence[sde.Field], lines: Array, box: Array, spacing: f
     kinks = [kink for kink in kinks if all(kink.derivative(b).is_zero for b in later)]
     if not kinks or box[axis, 0] == box[axis, 1]:
         return np.empty((1, 0))
-    samples = np.linspace(*box[axis], int(np.ptp(box[axis]) / spacing * (4 if count == 1 else 1)) + 2)
+    samples = np.linspace(box[axis, 0], box[axis, 1], int(np.ptp(box[axis]) / spacing * (4 if count == 1 else 1)) + 2)
     rest = box[axis + 1 :, 0]
     columns = [np.empty((count, 0))]
     for kink in kinks:

@@ -1,36 +1,37 @@
-"""From the frames of either scheme to readings of the observables, with the doubts that the spline scheme adds."""
+"""From the frames of the spline scheme to readings of the observables, with the doubts that the scheme adds."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 import sde
-from fokker_planck._axis import Array, Axis
+from fokker_planck._axis import Array
 from fokker_planck._between import IN_THE_NOISE
-from fokker_planck._chain._lattice import MOST_NODES, Lattice, hull
-from fokker_planck._chain._log_scheme import LogFrames
+from fokker_planck._chain._lattice import Lattice, hull
+from fokker_planck._chain._moves import Dynamics
 from fokker_planck._chain._references import Reference
 from fokker_planck._chain._ripple import ripple
 from fokker_planck._chain._runaway import EXPLODES, NEGLIGIBLE
 from fokker_planck._chain._spline_scheme import Frames
 from fokker_planck._observables import Between, DensityAt, Entropy, Fisher, Mean, Readable
+from fokker_planck._sampling import sample
 from fokker_planck._snapshot import NOTHING, Reading, Snapshot
 
-_VALUES_AT_ONCE = 200_000
+VALUES_AT_ONCE = 200_000
 _CREASED = "the law has creases that the grid does not follow"
 
 
 def read_frames(
-    frames: Frames, observables: Sequence[Readable], coupled: bool, reference: Reference | None, accuracy: float
+    frames: Frames, observables: Sequence[Readable], dynamics: Dynamics, reference: Reference | None, accuracy: float
 ) -> list[Reading]:
-    lattice = _viewing(frames, observables, reference)
-    needs_floor = any(isinstance(o, Fisher) or _is_power(o) for o in observables)
+    lattice, coupled = _viewing(frames, observables, reference), dynamics.coupled
+    needs_floor = any(isinstance(o, Fisher) or is_power(o) for o in observables)
     shared: dict[Any, Any] = {}
-    parts, count = [], max(_VALUES_AT_ONCE // lattice.size, 1)
+    parts, count = [], max(VALUES_AT_ONCE // lattice.size, 1)
     for first in range(0, len(frames.steps), count):
         values, steps = frames.values[first : first + count], frames.steps[first : first + count]
         p, q, gap = _laws(values, coupled)
@@ -42,13 +43,31 @@ def read_frames(
         if log_q is not None:
             q = np.exp(log_q)
             gap = p - q
-        laws = (law.reshape(len(steps), *lattice.shape) for law in (p, q, gap))
+        p, q, gap = (law.reshape(len(steps), *lattice.shape) for law in (p, q, gap))
         exact = "" if reference is None else "q"
-        snapshot = Snapshot(lattice.axes, steps * 1.0, *laws, floor, exact=exact, tolerance=accuracy, shared=shared)
+        snapshot = Snapshot(
+            lattice.axes, steps.astype(float), p, q, gap, floor, exact=exact, tolerance=accuracy, shared=shared
+        )
         parts.append([_read(observable, snapshot, log_q) for observable in observables])
     relative = 3 * accuracy + frames.inexact + (reference.error if reference else 0)
     readings = [Reading.joined(column) for column in zip(*parts, strict=True)]
     readings = [reading.doubting(relative * reading.scale, _CREASED) for reading in readings]
+    if dynamics.differ_beyond_a_kink:
+        # A gap that is fed only from the far tails is as uncertain as they are. A step from a point has no tails.
+        from_a_point = (frames.steps == 1) & (not np.any(getattr(dynamics.chains[0].initial, "std", 1)))
+        gap = abs(frames.values[:, 1]).sum(axis=1) * frames.lattice.volume
+        feed = (
+            dynamics.sizes[0, 0]
+            / dynamics.noise[0, 0]
+            * (abs(dynamics.steppers[0].batches.change).sum() or 1 / dynamics.chains[0].data.n)
+        )
+        faint = (gap < accuracy * feed) & ~from_a_point
+        readings = [
+            reading.doubting(faint * (reading.scale + accuracy * feed), IN_THE_NOISE)
+            if _uses_gap(observable)
+            else reading
+            for observable, reading in zip(observables, readings, strict=True)
+        ]
     escaped = np.sum(frames.escaped, axis=1, where=frames.escaped > NEGLIGIBLE)
     if not escaped.any():
         return readings
@@ -60,8 +79,12 @@ def read_frames(
     ]
 
 
-def _is_power(observable: Readable) -> bool:
+def is_power(observable: Readable) -> bool:
     return isinstance(observable, Between) and observable.divergence.power is not None
+
+
+def _uses_gap(observable: Readable) -> bool:
+    return isinstance(observable, Between | Fisher) or getattr(observable, "of", "") == "gap"
 
 
 def _laws(values: Array, coupled: bool) -> tuple[Array, Array, Array]:
@@ -74,7 +97,7 @@ def _viewing(frames: Frames, observables: Sequence[Readable], reference: Referen
     """The lattice on which to read: finer if an observable interpolates, and wide enough for a reference law."""
     own = frames.lattice
     plain = all(
-        _is_power(o) or isinstance(o, Entropy) or (isinstance(o, Mean) and not getattr(o.f, "may_jump", True))
+        is_power(o) or isinstance(o, Entropy) or (isinstance(o, Mean) and not getattr(o.f, "may_jump", True))
         for o in observables
     )
     spacing = own.spacing if plain else own.spacing / 1.4
@@ -100,19 +123,24 @@ def _read(observable: Readable, snapshot: Snapshot, log_q: Array | None) -> Read
     unbounded = isinstance(observable, Fisher) or (
         isinstance(observable, Between) and not observable.divergence.bounded
     )
-    if log_q is not None and unbounded and np.any((snapshot.q < NOTHING) & (snapshot.p > snapshot.floor)):
+    floor = np.zeros(1) if snapshot.floor is None else snapshot.floor
+    if log_q is not None and unbounded and np.any((snapshot.q < NOTHING) & (snapshot.p > floor)):
         if observable not in (Between(sde.Divergence("kl")), Fisher()):
             return observable.read(snapshot).doubting(np.full(len(log_q), np.inf), IN_THE_NOISE)
         snapshot = replace(
-            snapshot, logs=(np.log(np.maximum(snapshot.p, snapshot.floor.min())), log_q.reshape(snapshot.p.shape))
+            snapshot, logs=(np.log(np.maximum(snapshot.p, floor.min())), log_q.reshape(snapshot.p.shape))
         )
     reading = observable.read(snapshot)
-    if isinstance(observable, Mean) or (isinstance(observable, Between) and observable.divergence.epsilon):
-        # What happens only where the law is noise, or beyond the lattice, has not been measured.
-        density = getattr(snapshot, getattr(observable, "of", "gap"))
-        unseen = (reading.scale == 0) & density.reshape(len(density), -1).any(axis=1)
-        return reading.doubting(unseen * snapshot.tolerance * 1e-3, IN_THE_NOISE)
-    return reading
+    if isinstance(observable, Mean):
+        density = getattr(snapshot, observable.of)
+        values = sample(observable.f, "the function to be averaged", snapshot.times[-1], *snapshot.coordinates)
+        largest = float(abs(values).max() or not getattr(observable.f, "is_zero", False))
+    elif isinstance(observable, Between) and observable.divergence.epsilon:
+        density, largest = snapshot.gap, 1.0
+    else:
+        return reading
+    # A rare event is measured only as well as the tail that it lies in, and may lie beyond the lattice altogether.
+    return reading.doubting(0.1 * snapshot.tolerance * largest * snapshot.total(abs(density)), IN_THE_NOISE)
 
 
 def _effect(observable: Readable, mass: Array, reading: Reading, dimension: int) -> Array:
@@ -127,28 +155,3 @@ def _effect(observable: Readable, mass: Array, reading: Reading, dimension: int)
         everywhere = np.full((1, dimension), np.inf)
         weight = float(np.max(np.abs(sde.enclose(observable.f, -everywhere, everywhere, t=(0, np.inf)))))
     return np.where(mass > 0, weight * mass, 0.0)
-
-
-def log_snapshots(
-    frames: LogFrames, observables: Sequence[Readable], reference: Reference | None, depth: float, accuracy: float
-) -> Iterator[Snapshot]:
-    """Where an observable interpolates densities, steep tails are first filled in by interpolating their logarithms."""
-    own = lattice = frames.lattice
-    logs = frames.logs.reshape(*frames.logs.shape[:2], *own.shape)
-    if not all(_is_power(o) or isinstance(o, Fisher | Entropy) for o in observables):
-        counted = np.maximum(logs, logs.max() - depth)
-        falls = np.array([abs(np.diff(counted, axis=2 + axis)).max() for axis in range(len(own.shape))])
-        factors = np.clip(falls / 0.7, 1, max((MOST_NODES / 3 / own.size) ** (1 / len(falls)), 1))
-        lattice = Lattice(own.low, own.spacing / factors, ((own.shape - 1) * factors).astype(np.int64))
-    count = max(_VALUES_AT_ONCE // lattice.size, 1)
-    shared: dict[Any, Any] = {}
-    for first in range(0, len(logs), count):
-        part, steps = logs[first : first + count], frames.steps[first : first + count]
-        for axis, nodes in enumerate(lattice.nodes if lattice is not own else ()):
-            indices, weights = Axis.uniform(own.nodes[axis], 8).stencil(nodes)
-            lines = np.moveaxis(part, 2 + axis, -1)
-            part = np.moveaxis(sum(lines[..., i] * w for i, w in zip(indices.T, weights.T, strict=True)), -1, 2 + axis)
-        log_p = part[:, -1]
-        log_q = part[:, 0] if reference is None else reference.log_density(lattice.points, steps).reshape(log_p.shape)
-        p, q = (np.where(log > -650, np.exp(log), 0.0) for log in (log_p, log_q))
-        yield Snapshot(lattice.axes, steps * 1.0, p, q, p - q, logs=(log_p, log_q), tolerance=accuracy, shared=shared)

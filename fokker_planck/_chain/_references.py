@@ -1,4 +1,4 @@
-"""Laws that a chain is compared with and that need no solving: a fixed law, or a chain that only decays and diffuses."""
+"""Laws to compare with that need no solving: a fixed law, or a chain that only decays and diffuses."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import numpy as np
 
 import sde
 from fokker_planck._axis import Array, Indices
-from fokker_planck._chain._laws import start_box
 from fokker_planck._chain._lattice import grid_points
+from fokker_planck._chain._laws import start_box
 from fokker_planck._chain._moves import Stepper
 
 
@@ -77,12 +77,12 @@ def reference_for(p: sde.SGLD, q: Any, last: int) -> Reference | None:
     for shrink, noise in zip(1 - q.step_sizes[:last] * q.weight_decay, q.noise, strict=False):
         means.append(shrink * means[-1])
         variances.append(shrink**2 * variances[-1] + noise**2)
-    law = Normal(np.array(means), np.sqrt(variances))
-    return None if _barely_moves(p, law) else law
+    prior = Normal(np.array(means), np.sqrt(variances))
+    return None if _barely_moves(p, prior) else prior
 
 
 def _barely_moves(p: sde.SGLD, law: Normal) -> bool:
-    """Whether p's gradients are so weak that its gap from such a law should be evolved, and not found by subtracting."""
+    """Whether p's gradients are so weak that its gap from such a law has to be evolved in its own right."""
     box = start_box(sde.Gaussian(law.means[-1], law.stds.max(axis=0)), 4.0)
     points = grid_points([np.linspace(low, high, 7) for low, high in box])
     pull = abs(Stepper.of(p).gradients(points) - p.weight_decay * points).max(axis=(0, 2))

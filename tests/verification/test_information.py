@@ -11,6 +11,7 @@ from scipy.stats import binom
 
 import sde
 import verification
+import verification._information
 from verification._quantities import Quantities, Workspace
 
 BINARY = verification.load("binary")
@@ -68,9 +69,18 @@ def test_every_other_statement_on_the_binary_example():
 def test_the_gaussian_mean_example():
     points, weights = np.polynomial.hermite_e.hermegauss(6)
     gaussian = scenario(
-        "-z*w", "-z*sign(w)", points[:, None].tolist(), weights / weights.sum(), 4,
-        noise=0.5, sigma0=0.0, steps=1, step_size=1.0, batch_size="full", checkpoints=1,
-    )  # fmt: skip
+        "-z*w",
+        "-z*sign(w)",
+        points[:, None].tolist(),
+        weights / weights.sum(),
+        4,
+        noise=0.5,
+        sigma0=0.0,
+        steps=1,
+        step_size=1.0,
+        batch_size="full",
+        checkpoints=1,
+    )
     q = at_horizon(gaussian)
     # Six Gauss-Hermite points stand in for the normal population, which costs the last digit or two.
     assert q.gen_error[0] == pytest.approx(0.282095, abs=2e-5)
@@ -132,9 +142,19 @@ def test_count_vectors_give_what_a_sum_over_every_supersample_gives():
 @pytest.mark.parametrize(("n", "process", "dimension"), [(300, "sgld", 1), (6, "langevin", 1), (5, "sgld", 2)])
 def test_information_is_within_its_error_of_a_gaussian_mixtures(n, process, dimension):
     linear = scenario(
-        "-z*(x + y)/sqrt(2)" if dimension == 2 else "-z*x", "step(-x*z)", [[0.0], [1.0]], [0.7, 0.3], n, ["x", "y"][:dimension],
-        beta=8.0, sigma0=0.0, time=1.0, steps=2, step_size=0.5, batch_size="full",
-    )  # fmt: skip
+        "-z*(x + y)/sqrt(2)" if dimension == 2 else "-z*x",
+        "step(-x*z)",
+        [[0.0], [1.0]],
+        [0.7, 0.3],
+        n,
+        ["x", "y"][:dimension],
+        beta=8.0,
+        sigma0=0.0,
+        time=1.0,
+        steps=2,
+        step_size=0.5,
+        batch_size="full",
+    )
     w, ones = np.linspace(-6, 7, 1301), np.arange(n + 1)
     laws = np.exp(-2 * (w - ones[:, None] / n) ** 2)
     laws /= laws.sum(axis=1, keepdims=True)
@@ -154,9 +174,18 @@ def test_information_is_within_its_error_of_a_gaussian_mixtures(n, process, dime
 )
 def test_the_orderings_that_the_slides_prove(objective, size, rare, n, batch, beta):
     drawn = scenario(
-        objective, "1/(1 + (w - z)^2)", [[-0.5], [1.2], [0.3]][:size], [rare] + [(1 - rare) / (size - 1)] * (size - 1), n,
-        beta=beta, sigma0=0.5, steps=6, step_size=0.02, batch_size=batch, sampling="without_replacement",
-    )  # fmt: skip
+        objective,
+        "1/(1 + (w - z)^2)",
+        [[-0.5], [1.2], [0.3]][:size],
+        [rare] + [(1 - rare) / (size - 1)] * (size - 1),
+        n,
+        beta=beta,
+        sigma0=0.5,
+        steps=6,
+        step_size=0.02,
+        batch_size=batch,
+        sampling="without_replacement",
+    )
     q = at_horizon(drawn)
     for smaller, larger in [
         ("abs(gen_error)", "s * sqrt(2 * sample_information)"),

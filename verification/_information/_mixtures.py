@@ -40,11 +40,11 @@ class Laws:
         return np.unique(design.known[kept], return_inverse=True)[1], rows[kept], design.weights[kept]
 
     def mixing(self, design: Design) -> tuple[Array, Any]:
-        """The probability of each known value, and the sparse matrix [known value, law] of conditional probabilities."""
+        """The probability of each known value, and the sparse matrix [known value, law] of those given it."""
         from scipy.sparse import csr_array
 
         known, rows, weights = self.located(design)
-        chances = np.bincount(known, weights)
+        chances = np.bincount(known, weights).astype(float)
         return chances, csr_array((weights / chances[known], (known, rows)), shape=(len(chances), len(self.counts)))
 
     def information(self, design: Design) -> tuple[Array, Estimate]:
@@ -71,7 +71,7 @@ class Laws:
         """The laws given only the first example: a mixture over the others."""
         rest, unit = hidden_examples(round(self.counts[0].sum()) - 1, probabilities), np.eye(len(probabilities))
         known = np.repeat(np.arange(len(unit)), len(rest.weights))
-        design = Design(known, np.vstack(unit[:, None] + rest.counts), np.tile(rest.weights, len(unit)))
+        design = Design(known, (unit[:, None] + rest.counts).reshape(len(known), -1), np.tile(rest.weights, len(unit)))
         masses = self.mixing(design)[1] @ self.grid.masses.reshape(len(self.counts), -1)
         return Laws(unit, replace(self.grid, masses=masses.reshape(len(unit), *self.grid.masses.shape[1:])))
 
