@@ -153,6 +153,14 @@ def test_rows_of_one_direction_do_not_move_independently():
     assert_proved(found, np.hypot(3.1, 4.0))  # the first two always differ by 5, never by 10
 
 
+def test_every_row_with_both_labels(rng):
+    x = rng.normal(size=(100, 30))
+    rows = np.hstack([np.vstack([x, x]), np.repeat([[1.0], [-1.0]], 100, axis=0)])
+    found = find_constant(scenario("softplus(-y*dot(w, x))", rows.tolist(), {"w": 30}, {"x": 30, "y": 1}), "L")
+    distances = np.linalg.norm([x[:, None] - x, x[:, None] + x], axis=3)
+    assert_proved(found, (distances * (1 - np.eye(100))).max())
+
+
 def test_a_network_gets_a_sound_upper_bound(rng):
     rows = np.hstack([rng.normal(size=(20, 5)), rng.choice([-1.0, 1.0], (20, 1))])
     names = {"u": 5, "v": 5}, {"x": 5, "y": 1}

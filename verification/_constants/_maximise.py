@@ -22,8 +22,8 @@ def budget(problem: Problem) -> int:
     return boxes if problem.variables else 100 * boxes  # a choice among rows alone always ends
 
 
-def maximise(problem: Problem, nodes: Indices | None = None) -> Supremum:
-    """Over all rows or pairs of rows, or over the given choices of them."""
+def maximise(problem: Problem, nodes: Indices | None = None, floor: float = -np.inf) -> Supremum:
+    """Over all rows or pairs of rows, or over the given choices of them. Below `floor` the gap is left open."""
     swap_rows = nodes is None
     nodes = problem.tree.top(problem.sides) if nodes is None else nodes
     dimension = len(problem.variables)
@@ -32,7 +32,7 @@ def maximise(problem: Problem, nodes: Indices | None = None) -> Supremum:
     period = periods(problem)
     edges = {variable: _boxes.first_edges(dimension) for variable in problem.variables}
     if not period:
-        return _over(problem, _boxes.grid(list(edges.values())), nodes, swap_rows)
+        return _over(problem, _boxes.grid(list(edges.values())), nodes, swap_rows, floor)
 
     freed, phases = with_free_phases(problem.entries, tuple(period))
     outer = Problem(problem.model, freed, problem.gauge)
@@ -45,13 +45,15 @@ def maximise(problem: Problem, nodes: Indices | None = None) -> Supremum:
     far_boxes = _boxes.grid([np.union1d(edges[v], [-reach.get(v, 0), reach.get(v, 0)]) for v in outer.variables])
     ends = np.array([reach.get(variable, np.inf) for variable in outer.variables])[:, None]
     far_boxes = far_boxes[..., (np.abs(far_boxes).min(axis=1) >= ends).any(axis=0)]
-    found = _over(problem, _boxes.grid([inner_edges[variable] for variable in problem.variables]), nodes, swap_rows)
+    found = _over(
+        problem, _boxes.grid([inner_edges[variable] for variable in problem.variables]), nodes, swap_rows, floor
+    )
     if found.blow_up or not reach:
         return found
     if len(outer.variables) > MOST_AXES:
         return _conclude(problem, replace(found, upper=np.inf), swap_rows)
 
-    search = BranchAndBound(outer, far_boxes, nodes, floor=found.lower)
+    search = BranchAndBound(outer, far_boxes, nodes, floor=max(found.lower, floor))
     search.run(_FIRST_TRY)
     if np.isfinite(search.upper[0]):
         search.run(budget(outer))
@@ -64,14 +66,14 @@ def maximise(problem: Problem, nodes: Indices | None = None) -> Supremum:
     return _conclude(problem, largest(found, replace(far, lower=value, point=problem.embed(point))), swap_rows)
 
 
-def _over(problem: Problem, boxes: Array, nodes: Indices, swap_rows: bool) -> Supremum:
-    search = BranchAndBound(problem, boxes, nodes)
+def _over(problem: Problem, boxes: Array, nodes: Indices, swap_rows: bool, floor: float) -> Supremum:
+    search = BranchAndBound(problem, boxes, nodes, floor=floor)
     if np.isinf(search.upper[0]) and len(boxes):
         search.run(_FIRST_TRY)
         if np.isinf(search.upper[0]) and (found := _probes.blow_up_outwards(problem, search.result(), swap_rows=False)):
             return found
     search.run(budget(problem))
-    return _conclude(problem, search.result(), swap_rows)
+    return search.result() if search.upper[0] <= floor else _conclude(problem, search.result(), swap_rows)
 
 
 def _without_dividing(problem: Problem, swap_rows: bool) -> Supremum:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import sympy
@@ -16,6 +16,7 @@ from verification._constants._problem import Problem
 from verification._constants._supremum import Array, Supremum, largest
 
 _MOST_FORMS = 12
+_FEW_ROWS = 8  # the pairs in directions with this few rows are listed, and searched together
 
 
 @lru_cache(maxsize=256)
@@ -81,16 +82,22 @@ class Ridge:
         point = np.linalg.lstsq(self.directions[[i, j]], targets, rcond=None)[0]
         upper = _farthest(limits, axes, groups)[0]
         found = Supremum(lower, max(lower, upper) if upper < 1e90 else np.inf, tuple(point.tolist()), (i, j))
-        for group in np.flatnonzero(np.bincount(groups) > 1):
-            rows = np.flatnonzero(groups == group)
-            if np.ptp(limits[:, rows]) > found.lower:
-                found = largest(found, self._within(rows, order))
+        shared = [np.flatnonzero(groups == group) for group in np.flatnonzero(np.bincount(groups) > 1)]
+        contenders = [rows for rows in shared if np.ptp(limits[:, rows]) > found.lower]
+        if pairs := [pair for rows in contenders if len(rows) <= _FEW_ROWS for pair in combinations(rows, 2)]:
+            problem = Problem(self.line, entries(self.line.formula, order, True), _gauges.norm)
+            found = largest(
+                found, self.lifted(maximise(problem, problem.tree.leaves[np.transpose(pairs)], found.lower))
+            )
+        for rows in contenders:
+            if len(rows) > _FEW_ROWS:
+                found = largest(found, self._within(rows, order, found.lower))
         return found
 
-    def _within(self, rows: np.ndarray, order: int) -> Supremum:
+    def _within(self, rows: np.ndarray, order: int, floor: float = -np.inf) -> Supremum:
         """Between rows that share a direction."""
         model = Model(self.line.formula, self.line.rows[rows])
-        found = maximise(Problem(model, entries(model.formula, order, True), _gauges.norm))
+        found = maximise(Problem(model, entries(model.formula, order, True), _gauges.norm), floor=floor)
         return self.lifted(replace(found, rows=tuple(rows[list(found.rows)].tolist())))
 
     @staticmethod
