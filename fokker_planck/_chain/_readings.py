@@ -42,13 +42,22 @@ def read_frames(
         log_q = None if reference is None else reference.log_density(lattice.points, steps)
         if log_q is not None:
             q = np.exp(log_q)
-            gap = p - q
+            gap, log_q = p - q, log_q.reshape(len(steps), *lattice.shape)
         p, q, gap = (law.reshape(len(steps), *lattice.shape) for law in (p, q, gap))
         exact = "" if reference is None else "q"
         snapshot = Snapshot(
-            lattice.axes, steps.astype(float), p, q, gap, floor, exact=exact, tolerance=accuracy, shared=shared
+            lattice.axes,
+            steps.astype(float),
+            p,
+            q,
+            gap,
+            floor,
+            exact=exact,
+            log_exact=log_q,
+            tolerance=accuracy,
+            shared=shared,
         )
-        parts.append([_read(observable, snapshot, log_q) for observable in observables])
+        parts.append([_read(observable, snapshot) for observable in observables])
     relative = 3 * accuracy + frames.inexact + (reference.error if reference else 0)
     readings = [Reading.joined(column) for column in zip(*parts, strict=True)]
     readings = [reading.doubting(relative * reading.scale, _CREASED) for reading in readings]
@@ -119,7 +128,8 @@ def _floor(p: Array, q: Array, own: Lattice, viewing: Lattice, accuracy: float) 
     return floor
 
 
-def _read(observable: Readable, snapshot: Snapshot, log_q: Array | None) -> Reading:
+def _read(observable: Readable, snapshot: Snapshot) -> Reading:
+    log_q = snapshot.log_exact
     unbounded = isinstance(observable, Fisher) or (
         isinstance(observable, Between) and not observable.divergence.bounded
     )
@@ -127,9 +137,7 @@ def _read(observable: Readable, snapshot: Snapshot, log_q: Array | None) -> Read
     if log_q is not None and unbounded and np.any((snapshot.q < NOTHING) & (snapshot.p > floor)):
         if observable not in (Between(sde.Divergence("kl")), Fisher()):
             return observable.read(snapshot).doubting(np.full(len(log_q), np.inf), IN_THE_NOISE)
-        snapshot = replace(
-            snapshot, logs=(np.log(np.maximum(snapshot.p, floor.min())), log_q.reshape(snapshot.p.shape))
-        )
+        snapshot = replace(snapshot, logs=(np.log(np.maximum(snapshot.p, floor.min())), log_q))
     reading = observable.read(snapshot)
     if isinstance(observable, Mean):
         density = getattr(snapshot, observable.of)
