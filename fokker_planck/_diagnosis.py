@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -33,7 +34,21 @@ class Diagnosis:
     @cached_property
     def smooth(self) -> bool:
         """Whether the high-order stencil is worth trying."""
-        return self.problem.p.boundary != "reflecting" and all(axes == {TIME} for _, axes in self._kinks)
+        walled = self.problem.p.boundary == "reflecting" or (self.problem.periodic and self._has_seam())
+        return not walled and all(axes == {TIME} for _, axes in self._kinks)
+
+    def _has_seam(self) -> bool:
+        """Whether a drift on a periodic domain fails to join up smoothly."""
+        walls = self.problem.walls
+        inside = walls[:, :1] + np.ptp(walls, axis=1)[:, None] * np.linspace(0, 0.9, 7) ** (
+            1 + 0.3 * np.arange(len(walls))[:, None]
+        )
+        for field, k in product(self.fields, range(len(walls))):
+            shifted = inside + np.ptp(walls[k]) * (np.arange(len(walls)) == k)[:, None]
+            here, there = (field(*points, t=0.37) for points in (inside, shifted))
+            if not np.all(abs(here - there) <= 1e-9 * abs(here).max() + 1e-12 * field.magnitude(*inside, t=0.37).max()):
+                return True
+        return False
 
     @cached_property
     def aligned(self) -> bool:

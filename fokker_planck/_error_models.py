@@ -31,20 +31,24 @@ class Geometric:
     gain: float = 10.0
     safety: float = 2.0
     needs: int = 3
+    slowest: float = 0.0  # the safety where the changes barely fall, as they do beside a kink that nobody declared
 
     def __call__(self, values: Array, noise: Array) -> tuple[Array, Array]:
         if len(values) < self.needs:
             return values[-1], np.full(values[-1].shape, np.inf)
         changes = abs(np.diff(values[-3:], axis=0))
-        return values[-1], self.safety * np.maximum(changes[-1], changes[0] / self.gain)
+        before = np.pad(changes[0], [(1, 1)] + [(0, 0)] * (values.ndim - 2), mode="edge")
+        fall = changes[-1] / np.maximum(np.max([before[:-2], before[1:-1], before[2:]], axis=0), noise + 1e-300)
+        last = changes[-1] * np.maximum(self.safety, self.slowest * np.minimum(2 * fall, 1) ** 2)
+        return values[-1], np.maximum(last, self.safety * changes[0] / self.gain)
 
 
 @dataclass(frozen=True)
 class Extrapolated:
     """For schemes whose error is a series in h^2, on levels with `cells[0]`, `cells[1]`, ... cells to a unit.
 
-    Where the changes do not follow the series, or `smooth` is false because a kink lies between nodes, the finest
-    value is returned as it is, with a wide bar.
+    Where the changes do not follow the series, the finest value is returned as it is, with a wide bar. `smooth` is
+    false if a kink lies between nodes, which leaves only the first term of the series.
     """
 
     cells: Sequence[int]
@@ -63,7 +67,8 @@ class Extrapolated:
         first_order = changes[-3:] / -np.diff(np.sqrt(squares))[-3:].reshape(steps[-3:].shape) * np.sqrt(squares[-1])
         wide = 4 * first_order.max(axis=0)
         if not self.smooth:
-            return base, wide
+            value, error = self._despite_kinks(values)
+            return np.where(error < wide, value, base), np.minimum(error, wide)
         three, four, five = (np.tensordot(_weights_at_zero(squares[-k:]), last[-k:], 1) for k in (3, 4, 5))
         narrow = np.maximum(20 * abs(five - four), 6 * abs(four - three))
         # Either the slope against h^2 has settled, or it is changing sign and the next term has settled.
@@ -71,6 +76,18 @@ class Extrapolated:
         settled = _steady(slopes[-2:], 0.25) | _steady(bends[-2:], 0.25) | (changes.max(axis=0) <= 50 * noise)
         trusted = settled & (narrow < wide)
         return np.where(trusted, base + five, base), np.where(trusted, narrow, wide)
+
+    def _despite_kinks(self, values: Array) -> tuple[Array, Array]:
+        """Only the h^2 term is removed, between levels far enough apart that its irregular share is not magnified."""
+        cells, results = np.array(self.cells[: len(values)]), []
+        for fine in range(len(values) - 4, len(values)):
+            coarse = max(np.searchsorted(cells, cells[fine] / 1.6, side="right") - 1, 0)
+            results.append(values[fine] + (values[fine] - values[coarse]) / ((cells[fine] / cells[coarse]) ** 2 - 1))
+        scatter = np.max(
+            [abs(result - results[-1]) * (n / cells[-1]) ** 2 for result, n in zip(results, cells[-4:], strict=True)],
+            axis=0,
+        )
+        return results[-1], 8 * scatter + 0.03 * abs(results[-1] - values[-1])
 
 
 def _steady(pair: Array, share: float) -> Array:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from fokker_planck._axis import Array
 from fokker_planck._diagnosis import Diagnosis
-from fokker_planck._observables import Rate, Readable
+from fokker_planck._observables import Rate, Readable, lives_in_tails
 from fokker_planck._problem import Problem
 from fokker_planck._refinement import OutOfReach
 from fokker_planck._snapshot import Reading, Snapshot
@@ -34,6 +35,11 @@ class Job:
     @property
     def needs_velocity(self) -> bool:
         return any(isinstance(observable, Rate) for observable in self.observables)
+
+    @cached_property
+    def only_ratios(self) -> bool:
+        """Whether every observable needs the tails of an evolved law in relative terms."""
+        return self.problem.fixed is None and all(map(lives_in_tails, self.observables))
 
     def read(self, snapshot: Snapshot) -> list[Reading]:
         snapshot = replace(snapshot, tolerance=min(max(1e-3 * self.rtol, 1e-13), 1e-7))

@@ -58,9 +58,13 @@ def _resolved(evaluate: Callable[..., Array], snapshot: Snapshot) -> Array | Non
     """The values on the nodes, if they vary slowly enough from node to node for a plain sum."""
     values = evaluate(*snapshot.coordinates)
     for k, axis in enumerate(snapshot.axes):
+        if axis.periodic:
+            return None  # the function need not be periodic
         if axis.even:
-            # A wave that aliases to a slow one does so differently on each level, and so shows in the error bar.
-            rough = abs(np.diff(values, 6, axis=k)).max() > 0.5 * abs(values).max()
+            # Differences of a kink double with each order. A wave that aliases does so differently on each level.
+            sixth = np.diff(values, 6, axis=k)
+            size, bend, twelfth = (abs(array).max(initial=0) for array in (values, sixth, np.diff(sixth, 6, axis=k)))
+            rough = bend > 0.5 * size or twelfth > 20 * bend + 1e-10 * size
         else:
             between = axis.nodes[:-1] + 0.382 * np.diff(axis.nodes)
             coordinates = mesh([between if other is axis else other.nodes for other in snapshot.axes])

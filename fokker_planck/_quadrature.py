@@ -19,7 +19,7 @@ _POINTS = np.concatenate(
     [[-1.0], np.sort(_LEGENDRE.deriv().roots().real), [1.0]]
 )  # Gauss-Lobatto: no jump hides at an end
 _WEIGHTS = 2 / (42 * _LEGENDRE(_POINTS) ** 2)
-_HIGHEST_MODES = np.linalg.inv(np.polynomial.legendre.legvander(_POINTS, 6))[-2:].T
+_HIGHEST_MODES = np.linalg.inv(np.polynomial.legendre.legvander(_POINTS, 6))[-4:].T
 _INSIDE = 1 - 1e-11  # keeps the end points off a jump that lies on the edge of an interval
 _SPLIT = np.linspace(0, 1, 5)
 MOST_ROUNDS = 18
@@ -63,7 +63,9 @@ class AdaptiveWeights:
             points = low[:, None] + half * (1 + _INSIDE * _POINTS)
             inner = self._moments(np.vstack([np.repeat(lines[:, owner], len(_POINTS), axis=1), points.ravel()]))
             signed, size = (inner @ probe).T.reshape(2, *points.shape)
-            errors = half[:, 0] * abs(signed @ _HIGHEST_MODES).sum(axis=1)
+            # The rule is exact well past the highest mode, which counts for less where the modes fall steeply.
+            middle, highest = abs(signed @ _HIGHEST_MODES).reshape(-1, 2, 2).sum(axis=2).T
+            errors = half[:, 0] * highest * np.minimum(5 * highest / np.maximum(middle, highest + 1e-300), 1) ** 2
             if rounds == 0:
                 # Along a line each cell is accurate in its own right, which serves rare events too.
                 mass = 2 * half[:, 0] * (size.max(axis=1) if innermost else size.max())
@@ -86,7 +88,9 @@ class AdaptiveWeights:
     def _intervals(self, lines: Array) -> tuple[Indices, Array, Array]:
         """The cells of the next axis on each line, cut at the zeros of the kinks."""
         k, count = lines.shape
-        edges = self.axes[k].edges
+        axis = self.axes[k]
+        # An interpolant of high order is all but smooth at a node, so in several dimensions cells are taken in pairs.
+        edges = np.union1d(axis.edges[::2], axis.breaks) if len(self.axes) > 1 and axis.order > 2 else axis.edges
         edges = np.union1d(edges, np.clip(self.seeds[k], edges[0], edges[-1]))
         owner, low, high = (
             np.repeat(np.arange(count), len(edges) - 1),

@@ -64,7 +64,7 @@ def solve_in_logarithms(job: Job) -> list[Estimate]:
         raise OutOfReach("the integrand keeps rising outwards")
 
     with np.errstate(all="ignore"):
-        return refine(level, Geometric(gain=5), rtol=job.rtol, atol=job.atol, levels=7)
+        return refine(level, Geometric(gain=5, slowest=10), rtol=job.rtol, atol=job.atol, levels=7)
 
 
 def _degrees(job: Job, box: Array, level: int) -> list[int]:

@@ -53,10 +53,17 @@ def solve_with_stencil(job: Job) -> list[Estimate]:
     pilot = march(0)
     readings, stages = log(pilot), merged(pilot.stages)
     del pilot
+    if job.only_ratios and all((reading.doubt > 0.3 * reading.scale).all() for reading in readings):
+        raise OutOfReach(readings[0].cause)
 
     def level(number: int) -> list[Reading]:
         return log(march(number)) if number else readings
 
     return refine(
-        level, Geometric(gain=20), rtol=job.rtol, atol=job.atol, levels=10, cancel=job.cancelled if size else None
+        level,
+        Geometric(gain=20, slowest=10),
+        rtol=job.rtol,
+        atol=job.atol,
+        levels=10,
+        cancel=job.cancelled if size else None,
     )

@@ -20,6 +20,7 @@ from fokker_planck._stencil._schedule import Stage, hull
 
 LEAST_GROWTH = (0.12, 0.07, 0.05)  # of the length of an axis, by dimension: nodes are dearer in more
 MOST_REFITS_IN_PLACE = 14
+APART = 1.98  # twice the total variation beyond which a ratio of the densities is noise
 STEADY_STEPS = 20  # on one frame, after which the steps to come are taken to be like them
 T = {}
 
@@ -60,6 +61,8 @@ class March:
             until = self.route[0].start if self.route else self.horizon
             misfit = self._accept(*self.stepper.step(start, self.state, until))
             self._pay()
+            if self.job.only_ratios and len(self.state) > 1 and abs(self.state[1]).sum() * self.frame.volume > APART:
+                raise OutOfReach("each law lies in the tail of the other")
             refits = refits + 1 if self.t == start else 0
             if refits > MOST_REFITS_IN_PLACE:
                 raise OutOfReach("the laws are too rough for the high-order scheme")
