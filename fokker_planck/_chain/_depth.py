@@ -43,7 +43,7 @@ def depth_seen(observable: Observable, snapshot: Snapshot) -> Array:
     )
     if isinstance(observable, Mean) or divergence.power is None:  # these are read off densities, which underflow
         seen = np.minimum(seen, _UNDERFLOW)
-    return np.where(peak[:, 0] > -np.inf, seen, _UNDERFLOW * np.any(log_p != log_q))
+    return np.where(peak[:, 0] > -np.inf, seen, _UNDERFLOW * (isinstance(observable, Mean) or np.any(log_p != log_q)))
 
 
 def hidden_depth(dynamics: Dynamics, observable: Observable) -> float:

@@ -18,7 +18,12 @@ from fokker_planck._snapshot import NOTHING, Reading, Snapshot
 
 
 def log_snapshots(
-    frames: LogFrames, observables: Sequence[Readable], reference: Reference | None, depth: float, accuracy: float
+    frames: LogFrames,
+    observables: Sequence[Readable],
+    reference: Reference | None,
+    depth: float,
+    density: float,
+    accuracy: float,
 ) -> Iterator[Snapshot]:
     """Where an observable interpolates densities, steep tails are first filled in by interpolating their logarithms."""
     own = lattice = frames.lattice
@@ -26,7 +31,7 @@ def log_snapshots(
     if not all(is_power(o) or isinstance(o, Fisher | Entropy) for o in observables):
         counted = np.maximum(logs, logs.max() - depth)
         falls = np.array([abs(np.diff(counted, axis=2 + axis)).max() for axis in range(len(own.shape))])
-        factors = np.clip(falls / 0.7, 1, max((MOST_NODES / 3 / own.size) ** (1 / len(falls)), 1))
+        factors = np.clip(falls * density / 0.8, 1, max((MOST_NODES / 3 / own.size) ** (1 / len(falls)), 1))
         lattice = Lattice(own.low, own.spacing / factors, ((own.shape - 1) * factors).astype(np.int64))
     count = max(VALUES_AT_ONCE // lattice.size, 1)
     shared: dict[Any, Any] = {}

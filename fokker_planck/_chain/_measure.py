@@ -118,7 +118,7 @@ class _Problem:
                 )
                 for frames in scheme.frames(self.steps, self.report):
                     for snapshot in log_snapshots(
-                        frames, observables, self.reference, depth, min(self.rtol, 1e-4) / 100
+                        frames, observables, self.reference, depth, scheme.density, min(self.rtol, 1e-4) / 100
                     ):
                         parts.append([read_logs(observable, snapshot) for observable in observables])
                         seen = max(seen, *(depth_seen(observable, snapshot).max() for observable in observables))

@@ -19,7 +19,7 @@ from fokker_planck._chain._runaway import EXPLODES, NEGLIGIBLE
 from fokker_planck._chain._spline_scheme import Frames
 from fokker_planck._observables import Between, DensityAt, Entropy, Fisher, Mean, Readable
 from fokker_planck._sampling import sample
-from fokker_planck._snapshot import NOTHING, Reading, Snapshot
+from fokker_planck._snapshot import Reading, Snapshot
 
 VALUES_AT_ONCE = 200_000
 _CREASED = "the law has creases that the grid does not follow"
@@ -129,15 +129,6 @@ def _floor(p: Array, q: Array, own: Lattice, viewing: Lattice, accuracy: float) 
 
 
 def _read(observable: Readable, snapshot: Snapshot) -> Reading:
-    log_q = snapshot.log_exact
-    unbounded = isinstance(observable, Fisher) or (
-        isinstance(observable, Between) and not observable.divergence.bounded
-    )
-    floor = np.zeros(1) if snapshot.floor is None else snapshot.floor
-    if log_q is not None and unbounded and np.any((snapshot.q < NOTHING) & (snapshot.p > floor)):
-        if observable not in (Between(sde.Divergence("kl")), Fisher()):
-            return observable.read(snapshot).doubting(np.full(len(log_q), np.inf), IN_THE_NOISE)
-        snapshot = replace(snapshot, logs=(np.log(np.maximum(snapshot.p, floor.min())), log_q))
     reading = observable.read(snapshot)
     if isinstance(observable, Mean):
         density = getattr(snapshot, observable.of)

@@ -113,7 +113,7 @@ def laws_on_every_data_set(q: Quantities) -> Laws:
         counts, points = data_sets(q), population(q)[0]
         processes = [law(on_counts(q, points, vector), "S") for vector in counts]
         # The information on one example among n is of the order of 1/n^2.
-        rtol = max(q.rtol * min(0.1, 1 / q.scenario.data.n**2), 1e-10)
+        rtol = max(q.rtol * min(0.01, 0.2 / q.scenario.data.n**2), 1e-11)
         try:
             grid = fp.common_grid(processes, q.at, rtol=rtol)
         except sde.InputError as problem:
