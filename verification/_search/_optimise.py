@@ -13,29 +13,32 @@ _GAIN = 2e-4  # a relative gain below this is not worth another round
 _SIMPLICITY = 2e-3  # the share of the score that a simpler instance may lose
 
 
-def scatter(trials: Trials, families: Sequence[Family], seed: int) -> None:
-    """Each family's plain setting, then Halton points, until the budget ends."""
+def first_applicable(trials: Trials, family: Family) -> Trial | None:
+    """The plain setting, with one choice changed if the claim needs that: full batches, say."""
+    choices = [(name, knob.options) for name, knob in family.knobs.items() if isinstance(knob, Choice)]
+    with suppress(OutOfBudget):
+        for change in [{}, *({name: options[1]} for name, options in choices if len(options) > 1)]:
+            if (trial := trials.run(family, {**family.plain, **change})).score > UNUSABLE:
+                return trial
+    return None
+
+
+def scatter(trials: Trials, families: Sequence[Family]) -> list[Trial]:
+    """Try Halton points until the budget ends. Gives the best of each family, the best first."""
     from scipy.stats import qmc
 
-    samplers = [qmc.Halton(len(family.knobs), rng=seed) for family in families]
+    samplers = [qmc.Halton(len(family.knobs), rng=trials.seed + index) for index, family in enumerate(families)]
+    random, tried = np.random.default_rng(trials.seed), []
     with suppress(OutOfBudget):
-        _meet_the_hypotheses(trials, families[0])
-        for family in families:
-            trials.run(family, family.plain)
         for turn in range(10 * trials.limit):
             for family, sampler in zip(families, samplers, strict=True):
                 # Every other point moves only some knobs, because hypotheses and extremes often lie at plain values.
-                chosen = np.random.default_rng([seed, turn]).random(len(family.knobs)) < (0.5 if turn % 2 else 1)
+                chosen = random.random(len(family.knobs)) < (1.0 if turn % 2 else 0.5)
                 moves = zip(family.knobs.items(), sampler.random()[0].tolist(), chosen, strict=True)
-                trials.run(family, {name: knob.value(at) if move else knob.plain for (name, knob), at, move in moves})
-
-
-def _meet_the_hypotheses(trials: Trials, family: Family) -> None:
-    """Try the plain setting with one choice changed at a time, until the claim applies: full batches, say."""
-    choices = [(name, knob) for name, knob in family.knobs.items() if isinstance(knob, Choice)]
-    for change in [{}, *({name: knob.options[1]} for name, knob in choices if len(knob.options) > 1)]:
-        if trials.run(family, {**family.plain, **change}).score > UNUSABLE:
-            return
+                setting = {name: knob.value(at) if move else knob.plain for (name, knob), at, move in moves}
+                tried.append(trials.run(family, setting))
+    leaders = {id(trial.family): trial for trial in sorted(tried, key=_score) if trial.score > UNUSABLE}
+    return sorted(leaders.values(), key=_score, reverse=True)
 
 
 def climb(trials: Trials, start: Trial) -> None:

@@ -12,8 +12,8 @@ from verification._claims import catalogue, select
 from verification._results import Check
 from verification._scenario import Scenario
 from verification._search._families import Document, Family, built_in_families, family_around, names_in
-from verification._search._optimise import climb, scatter, simplify
-from verification._search._trials import UNUSABLE, Trial, Trials
+from verification._search._optimise import climb, first_applicable, scatter, simplify
+from verification._search._trials import Trial, Trials
 from verification._verify import verify
 
 CHECKS_A_SECOND = 8  # `seconds` buys this many checks, which an ordinary machine does in well under that time
@@ -59,26 +59,29 @@ def search(claim: str | Claim, scenario: Scenario | None = None, *, seed: int = 
     with sde.progress(total, f"searching for the worst case of {claim.name}") as advance:
         trials, spent = Trials(claim, seed, finish, advance), 0.0
         for families, share in stages:
-            trials.allow(round(0.2 * share * total), start + (spent + share / 2) * seconds)
-            scatter(trials, families, seed)
             spent += share
-            trials.allow(round(0.8 * share * total), start + spent * seconds)
-            for climbs, leader in enumerate(_starts(trials, families), 1):
-                climb(trials, leader)
-                if climbs >= 2 and trials.found_violation:
-                    break
+            _explore(trials, families, round(share * total), start + spent * seconds)
             if trials.found_violation:
                 break
         trials.allow(60, start + seconds)
         return _confirmed(trials, trials.ranked())
 
 
-def _starts(trials: Trials, families: list[Family]) -> list[Trial]:
-    """Where to climb from: the plainest instance, since simple extremes are the rule, then the best of each family."""
-    ranked = [trial for trial in trials.ranked() if trial.family in families]
-    plainest = [trial for trial in trials.done.values() if trial.family is families[0] and trial.score > UNUSABLE][:1]
-    leaders = {id(trial.family): trial for trial in reversed(ranked)}
-    return [*plainest, *sorted(leaders.values(), key=lambda trial: -trial.score)]
+def _explore(trials: Trials, families: list[Family], checks: int, deadline: float) -> None:
+    """Climb from the plainest instance, since simple extremes are the rule; then from the best of each family."""
+    end = len(trials.done) + checks
+    trials.allow(round(0.45 * checks), deadline)
+    if plainest := first_applicable(trials, families[0]):
+        climb(trials, plainest)
+    if trials.found_violation:
+        return
+    trials.allow(round(0.2 * checks), deadline)
+    leaders = scatter(trials, families)
+    trials.allow(end - len(trials.done), deadline)
+    for leader in leaders:
+        climb(trials, leader)
+        if trials.found_violation:
+            return
 
 
 def _resolved(claim: str | Claim, scenario: Scenario | None) -> Claim:
