@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from fokker_planck._axis import Array, mesh
 from fokker_planck._equilibrium._gibbs import Gibbs
 from fokker_planck._equilibrium._linear import affine_drift, gaussian_energy
 from fokker_planck._plot import plot_law
-from fokker_planck._refinement import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -61,30 +60,7 @@ class Stationary:
             raise sde.InputError("a function of t has no stationary mean")
         mean = self._law.mean(field)
         label = f"stationary mean of {f}" if isinstance(f, str) else "stationary mean"
-        return _curve(mean, label).warned()
-
-    def measure(self, other: Stationary, observables: Sequence[Any], *, rtol: float | None = None) -> list[sde.Curve]:
-        """Like `fp.measure`, with this law as p and `other` as q. Both need a potential. It does not warn."""
-        from fokker_planck._equilibrium._pair import compare
-        from fokker_planck._observables import Between, Entropy, Fisher, Mean, label
-        from fokker_planck._request import check_request
-        from fokker_planck._tails import tails
-
-        rtol, energies, curves = self.rtol if rtol is None else rtol, [], []
-        for law in (self, other):
-            if not isinstance(law, Stationary) or (potential := gibbs_potential(law.process)) is None:
-                raise sde.InputError("only the stationary laws of two potentials can be compared with each other")
-            energies.append(float(law.process.beta_at(0.0)) * potential)
-        for observable in check_request(self.process, other, observables, rtol, 0.0):
-            if not isinstance(observable, Mean | Between | Fisher | Entropy):
-                raise sde.InputError("stationary laws have no rates and no integrals over time")
-            laws = (other, self) if getattr(observable, "reverse", False) else (self, other)
-            if isinstance(observable, Between) and tails(*laws, [1.0], observable.divergence).infinite[0]:
-                found = Estimate(np.full(1, np.inf), np.zeros(1), np.zeros(1))
-            else:
-                found = compare(energies[0], energies[1], self.process.domain, observable, rtol)
-            curves.append(_curve(found, label(observable)))
-        return curves
+        return sde.Curve(np.array([np.inf]), mean.values, mean.error, not mean.reason, label, mean.reason).warned()
 
     def log_density(self, *coordinates: ArrayLike) -> Array:
         """The logarithm of the density at the broadcast coordinates."""
@@ -112,10 +88,6 @@ class Stationary:
 
     def __repr__(self) -> str:
         return f"Stationary({self.process})"
-
-
-def _curve(estimate: Estimate, label: str) -> sde.Curve:
-    return sde.Curve(np.array([np.inf]), estimate.values, estimate.error, not estimate.reason, label, estimate.reason)
 
 
 def stationary(process: sde.Diffusion, *, rtol: float = 1e-4) -> Stationary:

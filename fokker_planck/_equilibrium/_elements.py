@@ -133,7 +133,7 @@ class Mesher:
         while marks[-1] < high and len(marks) < 20_000:
             distance = np.maximum(np.maximum(first - marks[-1], marks[-1] - last), 0)
             marks.append(marks[-1] + np.maximum(sizes, 0.7 * distance).min() / 4)
-        breaks = np.union1d([low, high], kinks_across(drift, axis, box))
+        breaks = np.union1d([low, high], _kinks_across(drift, axis, box))
         position = np.interp(breaks, marks, np.arange(len(marks)) / 4) * _GROWTH[dimension] ** level
         pieces = [
             np.linspace(a, b, max(int(np.ceil(b - a - 0.2)), 1) + 1)[1:-1] / _GROWTH[dimension] ** level
@@ -178,7 +178,7 @@ def _line(edges: Array, degree: int, periodic: bool, walled: bool) -> tuple[Axis
     return axis, points, (half * weights).ravel(), value, sparse.kron(sparse.diags_array(1 / half[:, 0]), slope) @ value
 
 
-def kinks_across(fields: Sequence[sde.Field], axis: int, box: Array) -> Array:
+def _kinks_across(fields: Sequence[sde.Field], axis: int, box: Array) -> Array:
     """Where the kinks that depend on this coordinate alone cross its axis."""
     x, found = np.linspace(box[axis, 0], box[axis, 1], 4002)[1:-1], [np.empty(0)]
     for kink in (kink for field in fields for kink in field.kinks()):

@@ -121,14 +121,14 @@ def test_between_two_gibbs_laws(shift, variables):
         fp.Fisher(): 4 * distance**2,
         fp.Mean("x", of="gap"): -shift,
     }
-    for curve, truth in zip(p.measure(q, list(truths)), truths.values(), strict=True):
+    for curve, truth in zip(fp.measure(p, q, [0.0], list(truths)), truths.values(), strict=True):
         assert curve.converged, curve.reason
         assert abs(curve.values[0] - truth) <= curve.error[0] + 1e-14 * abs(truth), curve.label
 
 
 def test_two_gibbs_laws_with_kinks_and_unequal_tails():
     p, q = (fp.stationary(langevin(f"{a}*abs(x - 0.3)")) for a in (1, 3))
-    kl, chi_square = p.measure(q, [fp.Between(sde.Divergence(kind)) for kind in ("kl", "chi_square")], rtol=1e-8)
+    kl, chi_square = fp.measure(p, q, [0.0], [fp.Between(sde.Divergence(kind)) for kind in ("kl", "chi_square")], rtol=1e-8)
     assert kl.converged and abs(kl.values[0] - (2 - np.log(3))) <= kl.error[0]
     assert (chi_square.values[0], chi_square.error[0]) == (np.inf, 0)
 
