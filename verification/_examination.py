@@ -18,6 +18,7 @@ from verification._verdict import judge, largest_ratio
 
 FINEST_RTOL = 1e-9
 EVERY_STEP_LIMIT = 5000
+VANISHING_SCALE = 1e-7  # of an identity whose terms are all zero to within their errors
 
 
 @dataclass
@@ -85,7 +86,7 @@ class Examination:
     def _checkpoints(self) -> Any:
         scenario = self.workspace.scenario
         if self.claim.process == "langevin":
-            if scenario.time is None and not self.until:
+            if scenario.time is None and (not self.until or "noise" in scenario.to_dict()["dynamics"]):
                 raise NotApplicable("the scenario gives no dynamics.time")
             return np.ones(1) if scenario.times is None else np.asarray(scenario.times, dtype=float)
         if scenario.steps is None:
@@ -125,7 +126,10 @@ class Examination:
     def _scale(self, q: Quantities, measured: Estimate, bound: Estimate) -> float:
         """Of an identity: its largest term at any checkpoint."""
         terms = [term for side in (self.measured, self.bound) if isinstance(side, sde.Sum) for term in side.terms]
-        return max(np.abs(estimate.value).max() for estimate in (measured, bound, *map(q.evaluate, terms)))
+        estimates = (measured, bound, *map(q.evaluate, terms))
+        if all(np.all(np.abs(estimate.value) <= estimate.error) for estimate in estimates):
+            return VANISHING_SCALE
+        return max(np.abs(estimate.value).max() for estimate in estimates)
 
     def _refined(self, q: Quantities) -> tuple[Quantities, Sides]:
         """Tighten the solves until both sides meet the tolerance, and further while the verdict is open."""

@@ -167,7 +167,8 @@ class Quantities:
     def __getitem__(self, text: str) -> Estimate:
         from verification._quantities._validation import validate
 
-        return self.evaluate(validate(sde.parse(text), text, self.process, self.scenario, model_constants=False))
+        tree = validate(sde.parse(text), text, self.process, self.scenario, model_constants=False)
+        return (self.but(differentiate=False) if self.differentiate else self).evaluate(tree)
 
     def __getattr__(self, name: str) -> Any:
         if name not in VOCABULARY:
