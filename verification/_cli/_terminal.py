@@ -44,6 +44,8 @@ def show_checks(results: Results) -> None:
     for _, group in itertools.groupby(results.checks, key=lambda check: check.scenario):
         for row, check in enumerate(group):
             remark = (check.expected or "") if results.is_audit else _bar(check.ratio)
+            if "quantile" in check.details and not check.ratio and not results.is_audit:
+                remark = f"{_bar(check.details['quantile'])} of the radius"
             cells = "" if row else check.scenario, check.claim, check.verdict, remark, _wording.ratio(check.ratio)
             _add_row(table, *cells)
     _show(table)
