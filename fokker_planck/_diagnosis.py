@@ -61,10 +61,17 @@ class Diagnosis:
         ends = [end for density in self.densities for end in density.box[axis] if low < end < high]
         return np.union1d(ends, _zeros([kink for kink, axes in kinks if axes == {axis}], axis, low, high))
 
-    def features(self, box: Array, horizon: float) -> list[Feature]:
-        """Those of p's drift, and those of the difference of the drifts, which may be invisible beside it."""
+    def features(self, box: Array, horizon: float, steps: bool = False) -> list[Feature]:
+        """Those of p's drift, and those of the difference of the drifts, which may be invisible beside it.
+
+        With `steps`, sudden rises count too. Nested grids would all put such a rise at the same node.
+        """
         potentials = self.problem.potentials
         fields = self.fields if potentials is None or all(f.is_formula for f in potentials) else potentials
+        if steps:
+            fields = fields + [
+                row[k].derivative(k) for row in self.problem.drifts for k in range(len(row)) if row[k].is_formula
+            ]
         found = narrow_features(fields, box, (0.0, horizon))
         return found + [
             f for density in self.densities for f in narrow_features([density.field], np.array(density.box), (0, 0))

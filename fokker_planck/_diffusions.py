@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from itertools import product
@@ -24,6 +25,7 @@ from fokker_planck._starts import known
 from fokker_planck._stationary import Stationary
 from fokker_planck._stencil import solve_with_stencil
 
+LEAST_RTOL = 1e-11
 ENGINES: list[tuple[Callable[[Job], bool], Callable[[Job], list[Estimate]]]] = [
     (lambda job: job.diagnosis.smooth, solve_with_stencil),
     (suits_logarithms, solve_in_logarithms),
@@ -35,6 +37,10 @@ def measure_diffusions(
     p: sde.Diffusion, q: Any, times: Array, observables: Sequence[Observable], rtol: float, atol: float
 ) -> list[Estimate]:
     """One estimate an observable, at increasing `times`."""
+    if rtol < LEAST_RTOL and atol == 0:
+        best = measure_diffusions(p, q, times, observables, LEAST_RTOL, 0.0)
+        reason = "the tolerance is below the round-off of double precision"
+        return [replace(e, reason=e.reason or reason) if e.unmet(rtol, 0.0).any() else e for e in best]
     diagnoses = [Diagnosis(problem) for problem in _formulations(p, q, observables)]
     integrals = [observable for observable in observables if isinstance(observable, Accumulated)]
     readable = [observable for observable in observables if not isinstance(observable, Accumulated)]
@@ -76,7 +82,7 @@ def _stationary_at(law: Any, p: sde.Diffusion) -> sde.Diffusion:
             (sde.coordinate(k) - sde.parameter(0)) ** 2, p.dimension, {(float(mean),): Fraction(1)}
         )
         potential += square * (1 / (2 * beta * std**2))
-    return sde.Langevin(potential, p.variables, beta=beta, initial=law, domain=p.domain, boundary=p.boundary)
+    return sde.Langevin(potential, {"x": p.dimension}, beta=beta, initial=law, domain=p.domain, boundary=p.boundary)
 
 
 def _by_any_engine(

@@ -98,7 +98,7 @@ def _by_intervals(
             (lows >= whole[:, 0] + np.ptp(whole, axis=1) / count / 1.01)
             & (lows + size <= whole[:, 1] - np.ptp(whole, axis=1) / count / 1.01)
         ).all(axis=1)
-        suspect = (excess > reach) & ~np.isnan(sampled) & inner
+        suspect = (excess > reach) & np.isfinite(sampled) & inner
         if not suspect.any():
             return []
         peak, tallest = excess[suspect].max(), sampled[suspect].max()

@@ -98,5 +98,6 @@ def reserve(nodes: float, arrays: float) -> None:
     """Refuse a grid that would not fit in memory, before any of it is allocated."""
     if 8 * nodes * arrays > MOST_BYTES:
         raise OutOfReach(
-            f"the grid would need {nodes:.2g} nodes and {8e-9 * nodes * arrays:.2g} GB, over the limit of {MOST_BYTES / 1e9:g} GB"
+            f"the grid would need {nodes:.2g} nodes and {8e-9 * nodes * arrays:.2g} GB, "
+            f"over the limit of {MOST_BYTES / 1e9:g} GB"
         )

@@ -13,6 +13,7 @@ import sde
 from fokker_planck._axis import Array
 from fokker_planck._measure import estimates, measure
 from fokker_planck._observables import DensityAt, Entropy, Mean
+from fokker_planck._request import check_request
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,7 +21,9 @@ if TYPE_CHECKING:
 
 def solve(process: sde.Diffusion | sde.SGLD, times: ArrayLike, *, rtol: float = 1e-4, atol: float = 0.0) -> Law:
     """The law of `process` at each of the `times` (step numbers, for a chain). It chooses its own box and grids."""
-    law = Law(process, sde.check_times(process, times), rtol, atol)
+    times = sde.check_times(process, times)
+    check_request(process, None, [], rtol, atol)
+    law = Law(process, times, rtol, atol)
     law.box  # noqa: B018  (solves once, so that a bad problem is refused here)
     return law
 
@@ -82,7 +85,7 @@ class Law:
         return np.clip(box, walls[:, :1], walls[:, 1:])
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """In one dimension, the density at each time; in two, its contours at the last time; in three, its marginals."""
+        """The density at each time in 1-D; at the last time, its contours in 2-D and its marginals in 3-D."""
         from fokker_planck._plot import plot_law
 
         shown = self.times if self.process.dimension == 1 else self.times.max(keepdims=True)

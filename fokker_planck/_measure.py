@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -83,6 +84,19 @@ def estimates(
     return [_with_tails(*row).at(order) for row in zip(results, verdicts, observables, strict=True)]
 
 
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Numba wraps an interrupt that arrives during a kernel in a SystemError."""
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__ or cause.__context__
+        raise cause or error from None
+
+
+@_interruptible()
 def _solve(p: Any, q: Any, times: Array, observables: list[Any], rtol: float, atol: float) -> list[Estimate]:
     if times[0] == 0 and not isinstance(p, Stationary):
         return measure_at_start(p, q, observables, rtol, atol)

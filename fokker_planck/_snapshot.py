@@ -131,7 +131,7 @@ class Reading:
 
     def doubting(self, doubt: Array, cause: str) -> Reading:
         """The same with one more source of error; the larger source keeps its name."""
-        larger = doubt.sum() > self.doubt.sum()
+        larger = doubt.sum() >= self.doubt.sum()
         return replace(self, doubt=self.doubt + doubt, cause=cause if larger and cause else self.cause)
 
 
@@ -158,7 +158,7 @@ def _size(values: Array, weights: Array, shape: Indices, rims: Indices) -> tuple
                     amount = marginals[k, shape[k] - 1 - i if side else i]
                     rim, outer_half = rim + amount, outer_half + amount * (2 * i < rims[k, side])
                 if 0 < rim < np.inf:
-                    # What lies beyond is less than the rim if the integrand falls steeply, and anything if it does not fall.
+                    # Beyond lies less than the rim if the integrand falls steeply, and anything if it does not fall.
                     beyond = rim * min(0.1 + 30 * (outer_half / rim) ** 2, 3.0)
                     doubts[time] += beyond if beyond < 0.05 * totals[time] else np.inf
                     shares[k, side] = max(shares[k, side], rim / totals[time])

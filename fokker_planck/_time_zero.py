@@ -45,7 +45,7 @@ def _widened(start: Any) -> Any:
 def _at_rest(process: Any, start: Any) -> sde.Diffusion:
     walls = {name: getattr(process, name, None) for name in ("domain", "boundary")}
     start = sde.Density(start.field, start.box) if isinstance(start, sde.Density) else start
-    return sde.Langevin(sde.Field(process.dimension), process.variables, beta=1.0, initial=start, **walls)
+    return sde.Langevin(sde.Field(process.dimension), {"x": process.dimension}, beta=1.0, initial=start, **walls)
 
 
 def _exactly(value: float) -> Estimate:

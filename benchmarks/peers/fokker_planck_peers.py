@@ -6,6 +6,7 @@ no error bar. Each returns a function from the size of the perturbation to the m
 
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Workload:
 
 
 def potential(w, size):
-    springs = sum((later - earlier / 2) ** 2 / 2 for earlier, later in zip(w, w[1:], strict=False))
+    springs = sum((later - earlier / 2) ** 2 / 2 for earlier, later in pairwise(w))
     return (w[0] ** 2 - 1) ** 2 / 4 + springs + size * np.sin(sum(w))
 
 
@@ -84,7 +85,7 @@ def py_pde(work, count, solver, dt=None, backend="numba", **options):
     def solve(size):
         p = pde.ScalarField(grid, start(*w))
         yield p.data
-        for begin, end in zip(work.times, work.times[1:], strict=False):
+        for begin, end in pairwise(work.times):
             stepper(size)(p, begin, end)
             yield p.data
 

@@ -63,6 +63,10 @@ class Planner:
             # One axis at a time is wrong for a step in which the law would move round a corner.
             longest = LONGEST_SPLIT * float(np.min(self.sizes / 8) ** 2) / self.diffusion
             unsplit = len(meshes) == 2 and self.horizon > MOST_SPLIT_STEPS * longest
+            if unsplit and self.job.problem.autonomous:
+                # Each length of step costs an elimination, and a long implicit step needs no short ones before it.
+                marks = np.union1d(0.0, self.job.times)
+                moments = subdivided(marks, np.ceil(4 * np.diff(marks) / marks[1:]))
             if not unsplit:
                 if self.horizon > 1e5 * longest:
                     raise OutOfReach("the horizon is too long for a grid in three dimensions")
@@ -83,7 +87,7 @@ class Planner:
         breaks = diagnosis.breaks(k, *self.box[k])
         layers = [*breaks, *problem.walls[k][np.isfinite(problem.walls[k])]] if self.horizon else []
         features = [Feature(k, x, x, 2 * self.layer) for x in layers if 2 * self.layer < self.sizes[k]]
-        features += [f for f in [*diagnosis.features(self.box, self.horizon), *self.crowded] if f.axis == k]
+        features += [f for f in [*diagnosis.features(self.box, self.horizon, steps=True), *self.crowded] if f.axis == k]
         for start in problem.starts:
             if isinstance(start, Normal) and is_point(start)[k]:
                 breaks = np.append(breaks, start.centre[k])

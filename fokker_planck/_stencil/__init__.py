@@ -61,7 +61,7 @@ def solve_with_stencil(job: Job) -> list[Estimate]:
 
     return refine(
         level,
-        Geometric(gain=20, slowest=10),
+        Geometric(gain=20, slowest=12),
         rtol=job.rtol,
         atol=job.atol,
         levels=10,

@@ -13,7 +13,7 @@ from fokker_planck._stencil._frame import Frame
 from fokker_planck._stencil._kernels import Layout, kernel, profiles, roughness
 from fokker_planck._stencil._schedule import hull
 
-MOST_NODES = {1: 400, 2: 600, 3: 300}  # along an axis, for the sake of a feature
+MOST_NODES = {1: 400, 2: 150, 3: 80}  # along an axis, for the sake of a feature
 POWER = 9  # the 12th difference of a barely resolved density falls about like this power of the spacing
 OUTWARD = np.array([-1, 1])
 FEW_NODES = 150  # a frame this small costs less to keep than to replace

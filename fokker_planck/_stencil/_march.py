@@ -21,7 +21,7 @@ from fokker_planck._stencil._schedule import Stage, hull
 LEAST_GROWTH = (0.12, 0.07, 0.05)  # of the length of an axis, by dimension: nodes are dearer in more
 MOST_REFITS_IN_PLACE = 14
 APART = 1.98  # twice the total variation beyond which a ratio of the densities is noise
-STEADY_STEPS = 20  # on one frame, after which the steps to come are taken to be like them
+LAP = 20  # steps between forecasts of the work to come
 T = {}
 
 
@@ -39,7 +39,8 @@ class March:
         # A point start begins earlier on each level, and finds its own way to the start of the route.
         self.exploring = not route or self.t < route[0].start
         self.route = self.route[not self.exploring :]  # the stages still to come
-        self.leaked, self.stages = 0.0, list[Stage]()
+        self.leaked, self.stages, self.patience = 0.0, list[Stage](), 1
+        self.lap = (self.t, budget.left, 0)  # the time and the budget some steps ago, and how many
         self._settle(frame, state, fit)
 
     def _settle(self, frame: Frame, state: Array, fit: Fit) -> None:
@@ -71,7 +72,8 @@ class March:
             elif self.route and self.t == until:
                 stage, self.exploring = self.route.pop(0), False
                 self._move(hull(stage.box, self.fit.occupied[0]), stage.spacing)
-            elif self.exploring and self.t < 0.9 * self.horizon and self.fit.wasteful():
+            elif self.exploring and self.steps >= self.patience and self.t < 0.9 * self.horizon and self.fit.wasteful():
+                self.patience *= 2  # or a trickle into another well would be cut off time after time
                 self._move(*self.fit.tightened())
         self._note_stage()
         # Levels can agree better than their time steps and their edges warrant.
@@ -96,10 +98,11 @@ class March:
         return misfit
 
     def _pay(self) -> None:
-        work, self.steps = self.stepper.evaluations * (self.state.size + 500), self.steps + 1
-        self.budget.spend(work)
-        pace = (self.t - self.settled_at) / self.steps
-        if self.steps > STEADY_STEPS and work * (self.horizon - self.t) > 30 * pace * self.budget.left:
+        self.budget.spend(self.stepper.evaluations * (self.state.size + 500))
+        (t, left, steps), self.steps = self.lap, self.steps + 1
+        self.lap = (t, left, steps + 1) if steps < LAP else (self.t, self.budget.left, 0)
+        steady = steps == LAP and self.t < 3 * t  # steps that have stopped growing tell what the rest will cost
+        if steady and (left - self.budget.left) * (self.horizon - self.t) > 3 * (self.t - t) * self.budget.left:
             raise OutOfReach(self.budget.excuse)
 
     def _mend(self, misfit: Fit, tighten: bool) -> None:
@@ -118,7 +121,9 @@ class March:
         self._note_stage()
         frame = seeing_frame(self.job, box, spacing, self.limits)
         state = frame.adopt(self.frame, self.state)
-        self._settle(frame, state, Fit(frame, state, self.limits))
+        fit = Fit(frame, state, self.limits)
+        self.leaked += fit.leak
+        self._settle(frame, state, fit)
 
     def _note_stage(self) -> None:
         if T.get("log"):
