@@ -28,6 +28,8 @@ from fokker_planck._stencil import solve_with_stencil
 LEAST_RTOL = 1e-11
 ENGINES: list[tuple[Callable[[Job], bool], Callable[[Job], list[Estimate]]]] = [
     (lambda job: job.diagnosis.smooth, solve_with_stencil),
+    # Logarithms are the quicker for linear drifts and for very far tails, and the lattice for the rest.
+    (lambda job: suits_logarithms(job) and not job.problem.linear, partial(solve_on_lattice, effort=0.04)),
     (suits_logarithms, solve_in_logarithms),
     (lambda job: True, solve_on_lattice),
 ]

@@ -105,6 +105,11 @@ class Problem:
         return sum(law.error for law in laws if isinstance(law, Stationary) and law.process.potential is None)
 
     @cached_property
+    def linear(self) -> bool:
+        forms = [field.quadratic() for fields in self.drifts for field in fields]
+        return all(form is not None and not form[0].any() for form in forms)
+
+    @cached_property
     def differs(self) -> bool:
         """Whether there are two drifts, and they are not the same formula."""
         return self.q is not None and not all(field.is_zero for field in self.drifts[1])

@@ -144,6 +144,8 @@ def _stalled(readings: Sequence[Reading], rtol: float, atol: float) -> str:
     with np.errstate(invalid="ignore", over="ignore"):
         if np.any((last.doubt > allowed) & (last.doubt >= 0.7 * previous.doubt)):
             return last.cause or "an error that finer grids do not reduce"
+        if len(readings) > 2 and np.any((last.doubt > 0) & (allowed == 0) & (readings[-3].scale == 0)):
+            return last.cause or "an error that finer grids do not reduce"
         if np.any(ROUND_OFF * last.scale > allowed) and np.all(
             abs(last.values - previous.values) <= 1e-11 * last.scale
         ):

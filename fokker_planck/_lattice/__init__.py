@@ -25,14 +25,15 @@ TOO_MUCH_WORK = "finer grids would take too long"
 ESCAPES = "mass keeps leaving every box: the process may explode, or have very heavy tails"
 
 
-def solve_on_lattice(job: Job) -> list[Estimate]:
+def solve_on_lattice(job: Job, effort: float = 1.0) -> list[Estimate]:
+    """`effort` is the share of the usual work that it may do."""
     if job.times[-1] == 0 and not job.needs_velocity:
         return _at_rest(job)
     # A narrow start spreads through many scales, and each range of them wants a lattice of its own.
     narrowest = min(start.width.min() for start in job.problem.starts)
     widths = np.sqrt(narrowest**2 + 2 * job.problem.diffusion(0.0)[0] * np.minimum(job.times, 1))
     ranges = np.floor(np.log(widths / widths[0]) / np.log(6))
-    results, budget = None, Budget(job, MOST_WORK[job.problem.dimension - 1], TOO_MUCH_WORK)
+    results, budget = None, Budget(job, effort * MOST_WORK[job.problem.dimension - 1], TOO_MUCH_WORK)
     for due in (ranges == number for number in np.unique(ranges)):
         parts = _solve(
             replace(job, times=job.times[due]), replace(budget, left=budget.left / np.sqrt(len(np.unique(ranges))))

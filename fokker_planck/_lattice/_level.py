@@ -40,7 +40,7 @@ class Level:
         self.shape = tuple(parts * (len(mesh.edges) - 1) + (not mesh.periodic) for mesh in plan.meshes)
         self.size = float(np.prod(self.shape, dtype=float))
         reserve(self.size, 40 + 15 * len(self.shape) + 150 * plan.unsplit)
-        budget.spend(self._work())
+        budget.spend(self.work)
         self.axes = tuple(mesh.axis(parts) for mesh in plan.meshes)
         self.weights = outer([axis.weights for axis in self.axes])
         self.shared: dict[Any, Any] = {}
@@ -50,7 +50,8 @@ class Level:
         with np.errstate(over="ignore", invalid="ignore"):
             self.readings = [Reading.joined(parts) for parts in zip(*map(job.read, self._snapshots()), strict=True)]
 
-    def _work(self) -> float:
+    @property
+    def work(self) -> float:
         steps = (len(self.plan.moments) - 1) * self.plan.steps * self.pace**2
         each = (
             (60 if len(self.shape) > 1 else 20) * (self.size + 200)
@@ -99,7 +100,7 @@ class Level:
         """The starts, the ends and the numbers of steps of a few intervals. A drift that varies is frozen on each."""
         moments, autonomous = self.plan.moments, self.job.problem.autonomous
         steps = self.plan.steps * self.pace**2
-        each = self._work() / (len(moments) - 1)
+        each = self.work / (len(moments) - 1)
         pieces = min(int(each // WORK_AT_ONCE) + 1, steps) if autonomous else self.pace
         counts = np.diff(np.arange(pieces + 1) * steps // pieces)
         cuts = moments[:-1, None] + np.diff(moments)[:, None] * (np.cumsum(counts) - counts) / steps

@@ -23,7 +23,7 @@ PILOT = 2  # the parts of a cell in a pilot run
 CELLS = (20, 12, 8)  # along an axis at first, by dimension
 MOST_ROUNDS = 60
 LARGEST_SHARE = 0.2  # of a law on one node of a pilot
-SENSITIVITY = 0.02  # of a pilot's values to halving its cells or its steps
+SENSITIVITY = 0.06  # of a pilot's values to halving its cells or its steps
 LONGEST_SPLIT = 100  # diffusion times of a cell, for a step taken axis by axis
 MOST_SPLIT_STEPS = 100
 
@@ -31,6 +31,7 @@ MOST_SPLIT_STEPS = 100
 class Planner:
     def __init__(self, job: Job, budget: Budget) -> None:
         self.job, self.budget, problem = job, budget, job.problem
+        self.dearest = budget.left / 50  # a pilot after which a finer plan would be too dear to refine
         self.negligible = 1e-4 * min(max(job.rtol, 1e-10), 1e-3)
         self.horizon = float(job.times[-1])
         first = float(job.times[job.times > 0][0]) if self.horizon else 0.0
@@ -159,6 +160,8 @@ class Planner:
             for _ in range(MOST_ROUNDS):
                 pilot = self.run(PILOT, PILOT, self.budget, self.plan())
                 plan = pilot.plan
+                if pilot.work > self.dearest:
+                    break
                 if self._resolve(pilot) | self._narrow(pilot) | self.widen(plan.meshes, [], pilot.escape):
                     continue
                 # Unresolved tails give an integrand that rises for ever, so they are balanced before they are followed.

@@ -7,6 +7,7 @@ in one lump or a few; where the logarithm has corners, its levels disagree and t
 from __future__ import annotations
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fokker_planck._axis import Array
 from fokker_planck._error_models import Geometric
@@ -35,6 +36,8 @@ def suits_logarithms(job: Job) -> bool:
 
 
 def solve_in_logarithms(job: Job) -> list[Estimate]:
+    import scipy.integrate  # noqa: F401  (loads its copy of the linear algebra library, so that the limit reaches it)
+
     problem, size = job.problem, job.problem.dimension - 1
     budget, first = Budget(job, MOST_WORK[size], UNSTABLE), max(min(job.rtol or 1.0, 1e-4) / 10, 1e-10)
     moments = np.union1d(job.times, np.linspace(0, job.times[-1], WATCHED + 1)[1:])
@@ -63,7 +66,8 @@ def solve_in_logarithms(job: Job) -> list[Estimate]:
                 ]
         raise OutOfReach("the integrand keeps rising outwards")
 
-    with np.errstate(all="ignore"):
+    # Its matrices are small, and threads of the linear algebra library only get in each other's way.
+    with np.errstate(all="ignore"), threadpool_limits(1, "blas"):
         return refine(level, Geometric(gain=5, slowest=10), rtol=job.rtol, atol=job.atol, levels=7)
 
 

@@ -75,7 +75,8 @@ def test_slope_and_ceiling(error, spacings, order, ceiling):
 def test_the_three_engines_agree_on_a_nonconvex_problem():
     p, q = langevin("x^2/2 + 0.3*cos(2*x)", 2), langevin("x^2/2 + 0.3*cos(2*x) + 1e-7*sin(x)", 2)
     found = [
-        engine(job_for(p, q, [0.3, 1], KL))[0] for engine in (solve_with_stencil, solve_in_logarithms, solve_on_lattice)
+        engine(job_for(p, q, [0.3, 1], KL, 1e-4))[0]
+        for engine in (solve_with_stencil, solve_in_logarithms, solve_on_lattice)
     ]
     assert [estimate.reason for estimate in found] == [""] * 3
     for other in found[1:]:
