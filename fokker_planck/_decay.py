@@ -11,7 +11,6 @@ import numpy as np
 import sde
 from fokker_planck._axis import Array
 from fokker_planck._equilibrium._linear import affine_drift
-from fokker_planck._error_models import Geometric
 from fokker_planck._refinement import OutOfReach, refine
 from fokker_planck._snapshot import Reading
 from fokker_planck._stationary import Stationary, check_at_rest, gibbs_potential
@@ -68,27 +67,32 @@ def _of_linear_drift(matrix: Array, count: int, rtol: float) -> DecayRates:
 
 
 def _on_meshes(process: sde.Diffusion, count: int, rtol: float) -> DecayRates:
-    from fokker_planck._equilibrium._elements import Mesher
+    from fokker_planck._equilibrium._elements import Mesher, error_model
     from fokker_planck._equilibrium._spectra import general_spectrum, reversible_spectrum
 
     if gibbs_potential(process) is not None:
         Stationary(process)  # refuses a potential that does not confine
     reversible = gibbs_potential(process) is not None or (process.dimension == 1 and process.boundary != "periodic")
     depth = (40, 8, 2)[process.dimension - 1] - np.log(rtol) + 3 * count ** (1 / process.dimension)
-    mesher, beta, spectra = Mesher(process, depth, modes=count), float(process.beta_at(0.0)), []
+    mesher, beta, spectra = (
+        Mesher(process, depth, modes=count, factorise=not reversible),
+        float(process.beta_at(0.0)),
+        [],
+    )
     if count == 1:
         return DecayRates(np.zeros(1), np.zeros(1), np.zeros(1))
 
     def solve(level: int) -> list[Reading]:
         elements = mesher.elements(level)
         # On a line, late levels mean a continuous spectrum, whose crowded eigenvalues are slow to separate.
-        tolerance = rtol / 10 if level > 2 and process.dimension == 1 and not process.domain else 0.0
+        crowded = level > 2 and process.dimension == 1 and not process.domain
+        tolerance = rtol / 10 if crowded or process.dimension == 3 else 0.0
         spectrum, noise = (reversible_spectrum if reversible else general_spectrum)(elements, beta, count, tolerance)
         spectra.append(spectrum)
         return [Reading(spectrum.real, np.full(count, spectrum[-1].real), noise, "the rates are lost in round-off")]
 
     try:
-        (estimate,) = refine(solve, Geometric(gain=10.0, safety=4.0), rtol=rtol, atol=0.0)
+        (estimate,) = refine(solve, error_model(process), rtol=rtol, atol=0.0)
     except OutOfReach as stop:
         raise sde.InputError(f"the decay rates of this process are out of reach: {stop}") from None
     values, error = np.append(0.0, np.maximum(estimate.values[1:], 0)), np.append(0.0, estimate.error[1:])

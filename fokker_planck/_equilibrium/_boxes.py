@@ -138,11 +138,12 @@ def where_mass_is(energy: sde.Field, weight: sde.Field | None, domain: Domain, e
         if weight is not None:
             size = np.minimum(np.log(np.max(np.abs(ranges(weight, boxes, sampled)), axis=0)), _OVERFLOW)
             logs = np.minimum(np.log(abs(weight(*boxes.samples))), _OVERFLOW)
-        seen, best = (np.fmax.reduce(part, axis=1) for part in (logs, logs - values))
+        finite = np.where(logs < _OVERFLOW, logs, -np.inf)  # a pole is no evidence of mass
+        seen, best = (np.fmax.reduce(part, axis=1) for part in (logs, finite - values))
         # A box where the formula overflows or is undefined throughout has nothing to tell.
         most = np.where(np.isfinite(values).any(axis=1) | (low > -np.inf), volume + size - low, -np.inf)
         most = np.where(np.isnan(most) | np.isnan(values).all(axis=1), -np.inf, most)
-        reached = np.fmax(volume + np.median(logs, axis=1) - high, best - 60 * energy.dimension)
+        reached = np.fmax(volume + np.median(finite, axis=1) - high, best - 60 * energy.dimension)
         # What lies far below the whole needs less detail.
         allowed = 8 + np.clip(least - most, 0, DEPTH)
         return most, np.where(np.isfinite(reached), reached, -np.inf), (high - low < allowed) & (size - seen < 1)

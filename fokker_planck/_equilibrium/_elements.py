@@ -16,6 +16,7 @@ from scipy.sparse.linalg import splu
 import sde
 from fokker_planck._axis import Array, Axis, mesh, outer
 from fokker_planck._equilibrium._boxes import NEAR, Boxes, ranges, where_drift_vanishes
+from fokker_planck._error_models import Geometric
 from fokker_planck._features import narrow_features
 from fokker_planck._quadrature import find_roots
 from fokker_planck._refinement import OutOfReach
@@ -72,6 +73,11 @@ class Elements:
         return sparse.vstack(rows) @ diagonal(self.mass**-0.5)
 
 
+def error_model(process: sde.Diffusion) -> Geometric:
+    """Three dimensions seldom have room for a third level."""
+    return Geometric(gain=10.0, safety=4.0, needs=3 if process.dimension < 3 else 2)
+
+
 def factorised(matrix: Any) -> Any:
     """The pattern is symmetric, and an ordering that knows so fills in several times less."""
     return splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.01, options={"SymmetricMode": True})
@@ -80,9 +86,10 @@ def factorised(matrix: Any) -> Any:
 class Mesher:
     """Meshes that resolve every zero of the drift, and reach out to where the law has fallen by exp(-depth)."""
 
-    def __init__(self, process: sde.Diffusion, depth: float, modes: int = 1) -> None:
+    def __init__(self, process: sde.Diffusion, depth: float, modes: int = 1, factorise: bool = True) -> None:
         assert process.beta is not None
         self._process, self._beta, self._depth = process, process.beta, depth
+        self._most = _MOST_NODES[process.dimension] * (1 if factorise or process.dimension < 3 else 5)
         self._fewest = max(_FIRST_ELEMENTS[process.dimension], modes ** (1 / process.dimension))  # elements on an axis
         self._zeros = where_drift_vanishes(process.drift, process.beta, process.domain)
         if process.domain:
@@ -147,8 +154,8 @@ class Mesher:
         # The degree changes too, so that no two levels share an element and its error.
         degree = _DEGREE[dimension] + level % 2
         edges = [self._edges(axis, box, level) for axis in range(dimension)]
-        if np.prod([(len(ends) - 1.0) * degree + 1 for ends in edges]) > _MOST_NODES[dimension]:
-            raise OutOfReach(f"a finer mesh would have more than {_MOST_NODES[dimension]} nodes")
+        if np.prod([(len(ends) - 1.0) * degree + 1 for ends in edges]) > self._most:
+            raise OutOfReach(f"a finer mesh would have more than {self._most} nodes")
         lines = [_line(ends, degree, periodic, walled=bool(process.domain)) for ends in edges]
         axes, fluxes = tuple(line[0] for line in lines), []
         for own, (_, points, weights, value, slope) in enumerate(lines):

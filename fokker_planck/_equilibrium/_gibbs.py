@@ -16,6 +16,7 @@ from fokker_planck._sampling import sample
 
 _PANELS = {1: 256, 2: 8, 3: 4}
 _LOOSEST = {1: 1e-11, 2: 1e-8, 3: 1e-5}  # tolerances that cost little in each dimension
+_NO_MEAN = "the function grows as fast as the law falls, so its mean is infinite or does not exist"
 _EPSILON = np.finfo(float).eps
 
 
@@ -55,13 +56,19 @@ class Gibbs:
     def _integrals(self, f: sde.Field | None, boxes: Boxes) -> tuple[Array, Array]:
         fields = [self._energy] if f is None else [self._energy, f]
 
+        brink = [0.0]
+
         def integrand(*coordinates: Array) -> tuple[Array, Array]:
             logs = self._least - self._energy(*coordinates)
             if not np.all(logs < np.inf):
                 sample(self._energy, "the potential", 0.0, *(x[~(logs < np.inf)] for x in coordinates))
             values = np.exp(logs)[:, None] * np.ones(3)
             if f is not None:
-                reached = values[:, 0] > 0
+                with np.errstate(all="ignore"):
+                    # f may overflow far out. That is harmless only if the integrand has died out just before.
+                    sizes = abs(f(*coordinates))
+                    reached = (values[:, 0] > 0) & ~(np.isinf(sizes) & (logs < -230))
+                    brink.append(np.max(sizes * values[:, 0], where=reached & (sizes > 1e250), initial=0.0))
                 values[reached, 1] *= sample(f, "the function to be averaged", 0.0, *(x[reached] for x in coordinates))
                 values[:, 2] = abs(values[:, 1])
             return logs, values
@@ -78,6 +85,8 @@ class Gibbs:
         tolerance = max(min(self._rtol / 200, _LOOSEST[dimension]), self._noise)
         kinks = [kink for field in fields for kink in field.kinks()]
         values, errors = Nested(integrand, edges, kinks, tolerance).integrate()
+        if max(brink) * np.prod(np.ptp(hull, axis=1)) > 1e-16 * values[2]:
+            errors[1] = np.inf
         return values, errors + (self._noise + self._beyond) * values[[0, 2, 2]]
 
     @cached_property
@@ -97,11 +106,10 @@ class Gibbs:
         boxes, logs = where_mass_is(self._energy, f, self._domain, edge)
         beyond = self._share_at_infinity(boxes, logs, edge) if len(logs) else 0.0
         if beyond > 1e-3:
-            reason = "the function grows as fast as the law falls, so its mean is infinite or does not exist"
             far = boxes[boxes.at_infinity(edge)]
             signs = np.unique(np.sign(f(*far.centres.T)))
             value = np.inf * signs[0] if len(signs) == 1 and signs[0] else np.nan
-            return Estimate(np.array([value]), np.array([np.inf]), np.zeros(1), reason)
+            return Estimate(np.array([value]), np.array([np.inf]), np.zeros(1), _NO_MEAN)
         # A rare event is integrated where it happens, to its own size.
         total = size = error = 0.0
         if len(logs):
@@ -109,4 +117,5 @@ class Gibbs:
         mass = self._mass[0]
         error = (error + beyond * size + abs(total) * self.error) / mass
         reason = "" if error <= self._rtol * size / mass else "the quadrature stopped at round-off or at its size limit"
+        reason = _NO_MEAN if np.isinf(error) else reason
         return Estimate(np.array([total / mass]), np.array([error]), np.array([size / mass]), reason)

@@ -8,15 +8,12 @@ import numpy as np
 from scipy import sparse
 
 import sde
-from fokker_planck._axis import Array, mesh
+from fokker_planck._axis import Array, along, mesh
 from fokker_planck._equilibrium._boxes import DEPTH
-from fokker_planck._equilibrium._elements import NO_REST, Elements, Mesher, factorised, lobatto
-from fokker_planck._error_models import Geometric
+from fokker_planck._equilibrium._elements import NO_REST, Elements, Mesher, error_model, factorised, lobatto
 from fokker_planck._observables import DensityAt, Mean
 from fokker_planck._refinement import Estimate, OutOfReach, refine
 from fokker_planck._snapshot import Snapshot
-
-MODEL = Geometric(gain=10.0, safety=4.0)
 
 
 class Steady:
@@ -41,11 +38,19 @@ class Steady:
             else:
                 density = _null_vector(elements, beta, level)
             density = (density / (elements.mass @ density)).reshape(1, *(len(axis.nodes) for axis in elements.axes))
-            self._snapshots[level] = Snapshot(elements.axes, np.zeros(1), density, density, 0 * density)
+            tolerance = min(max(1e-3 * self._rtol, 1e-13), 1e-9)
+            self._snapshots[level] = Snapshot(
+                elements.axes, np.zeros(1), density, density, 0 * density, tolerance=tolerance
+            )
         return self._snapshots[level]
 
     def _refined(self, observable: Mean | DensityAt) -> Estimate:
-        return refine(lambda level: [observable.read(self._snapshot(level))], MODEL, rtol=self._rtol, atol=0.0)[0]
+        return refine(
+            lambda level: [observable.read(self._snapshot(level))],
+            error_model(self._process),
+            rtol=self._rtol,
+            atol=0.0,
+        )[0]
 
     @cached_property
     def _finest(self) -> tuple[Snapshot, float]:
@@ -65,10 +70,16 @@ class Steady:
     def log_density(self, *coordinates: Array) -> Array:
         if self.exact_tails:
             return self._along_the_line(coordinates[0])
-        points = np.stack(np.broadcast_arrays(*coordinates), axis=-1)
-        values = DensityAt(points.reshape(-1, len(coordinates))).read(self._finest[0]).values
+        snapshot, shape = self._finest[0], np.broadcast_shapes(*(x.shape for x in coordinates))
+        if [x.shape for x in coordinates] == [x.shape for x in mesh([x.ravel() for x in coordinates])]:
+            values = snapshot.p[0]  # a tensor grid is interpolated one axis at a time
+            for k, (axis, x) in enumerate(zip(snapshot.axes, coordinates, strict=True)):
+                values = along(axis.interpolation(x.ravel()), values, k)
+        else:
+            points = np.stack(np.broadcast_arrays(*coordinates), axis=-1).reshape(-1, len(coordinates))
+            values = DensityAt(points).read(snapshot).values
         with np.errstate(divide="ignore"):
-            return np.log(values).reshape(points.shape[:-1])
+            return np.log(np.maximum(values, 0)).reshape(shape)
 
     def _along_the_line(self, x: Array) -> Array:
         """The value at the node below, plus the integral of beta times the drift from there."""

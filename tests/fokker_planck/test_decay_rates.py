@@ -47,6 +47,7 @@ CASES = {
     "oblique": (langevin(lambda x, y: (x + y) ** 2 / 4 + 1.25 * (x - y) ** 2 / 2, 1, "xy"), [0, 1, 2, 2.5, 3]),
     "a torus": (langevin("0", 1, "xy", domain=[(-np.pi, np.pi)] * 2, boundary="periodic"), [0, 1, 1, 1, 1, 2]),
     "a rotation": (diffusion(lambda x, y: (-x - 3 * y, 3 * x - y), 1, "xy"), [0, 1, 1, 2, 2, 2]),
+    "a cube": (langevin("0", 1, "xyu", domain=[(0, np.pi)] * 3), [0, 1, 1, 1, 2]),
     "linear in 3-D": (diffusion(["-x - y", "x - y", "-1.5*u + x"], 1, "xyu"), [0, 1, 1, 1.5, 2, 2, 2, 2.5]),
 }
 

@@ -43,6 +43,8 @@ MEANS = {
     "a rare event": (langevin("x^2/2"), "step(x - 20)", special.ndtr(-20)),
     "a thin window": (langevin("x^2/2"), "step(1e-8 - (x - 1)^2)", special.ndtr(1.0001) - special.ndtr(0.9999)),
     "a growing function": (langevin("x^2/2"), "exp(12*x)", np.exp(72)),
+    "a function that overflows": (langevin("x^2/2"), "1 + 1e-80*exp(20*x)", 1 + 1e-80 * np.exp(200)),
+    "a pole": (langevin("x^2/2"), "log(abs(x))", -(np.euler_gamma + np.log(2)) / 2),
     "a power tail": (langevin("3*log(1 + x^2/5)"), "x^2", 5 / 3),
     "an exponential wall": (langevin("exp(x) - x"), "x", -np.euler_gamma),
     "walls": (langevin("x", 2, domain=[(0, 1)]), "x", 0.5 - 1 / np.expm1(2)),
@@ -128,7 +130,9 @@ def test_between_two_gibbs_laws(shift, variables):
 
 def test_two_gibbs_laws_with_kinks_and_unequal_tails():
     p, q = (fp.stationary(langevin(f"{a}*abs(x - 0.3)")) for a in (1, 3))
-    kl, chi_square = fp.measure(p, q, [0.0], [fp.Between(sde.Divergence(kind)) for kind in ("kl", "chi_square")], rtol=1e-8)
+    kl, chi_square = fp.measure(
+        p, q, [0.0], [fp.Between(sde.Divergence(kind)) for kind in ("kl", "chi_square")], rtol=1e-8
+    )
     assert kl.converged and abs(kl.values[0] - (2 - np.log(3))) <= kl.error[0]
     assert (chi_square.values[0], chi_square.error[0]) == (np.inf, 0)
 
@@ -174,6 +178,8 @@ def test_a_mean_that_does_not_exist_is_not_converged():
     with pytest.warns(sde.ConvergenceWarning, match="infinite or does not exist"):
         curve = fp.stationary(langevin("log(1 + x^2)")).expect("x^2")
     assert curve.values[0] == np.inf and not curve.converged
+    with pytest.warns(sde.ConvergenceWarning, match="infinite or does not exist"):
+        assert fp.stationary(langevin("x^2/2")).expect("exp(0.51*x^2)").error[0] == np.inf
 
 
 @pytest.mark.parametrize("variables", ["x", "xy", "xyu"])
