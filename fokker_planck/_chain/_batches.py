@@ -31,7 +31,7 @@ class Batches:
     @cached_property
     def _exact(self) -> list[list[Fraction]]:
         totals = [sum(counts, Fraction()) for counts in self.counts]
-        return [[count / n for count in (*counts, 1)] for counts, n in zip(self.counts, totals, strict=True)]
+        return [[count / n for count in (*counts, Fraction(1))] for counts, n in zip(self.counts, totals, strict=True)]
 
     @cached_property
     def data(self) -> Array:

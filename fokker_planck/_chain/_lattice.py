@@ -66,6 +66,8 @@ class Lattice:
 
     def cells(self, points: Array) -> Array:
         """Points, [axis, point], counted in cells from the first node."""
+        if points is self.__dict__.get("points"):  # the nodes themselves, without round-off
+            return np.indices(tuple(self.shape), float).reshape(len(points), -1)
         return (points - self.low[:, None]) / self.spacing[:, None]
 
     def interpolate(self, values: Array, points: Array) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 import sde
 from fokker_planck._axis import Array, Indices
 from fokker_planck._chain._lattice import Lattice, hull
-from fokker_planck._chain._quadrature import quadrature
+from fokker_planck._chain._quadrature import NO_CUTS, quadrature
 from fokker_planck._chain._ripple import occupied, roughness, sizes_of
 
 Initial = sde.Gaussian | sde.Density
@@ -43,16 +43,17 @@ def start_scale(initial: Initial) -> Array:
 
 
 def start_particles(
-    initial: Initial, box: Array, spacing: Array, kinks: Sequence[sde.Field], shifted: bool = False
+    initial: Initial, box: Array, spacing: Array, kinks: Sequence[sde.Field], cuts: Array, shifted: bool = False
 ) -> tuple[Array, Array, Array]:
     """Points, their weights, and the logarithm of the density there (over the axes on which it has one)."""
+    cuts = cuts[(box[0, 0] < cuts) & (cuts < box[0, 1])]
     if isinstance(initial, sde.Density):
-        points, weights = quadrature(box, spacing, [*kinks, *initial.field.kinks()], shifted, walls=True)
+        points, weights = quadrature(box, spacing, [*kinks, *initial.field.kinks()], shifted, walls=True, cuts=cuts)
         density = initial(*points)
         if not density.any():
             raise sde.InputError("the initial density is zero wherever it was sampled; give it a box that fits it")
         return points, weights, np.log(density / (density @ weights))
-    points, weights = quadrature(box, spacing, kinks, shifted, graded=True)
+    points, weights = quadrature(box, spacing, kinks, shifted, cuts=cuts)
     return points, weights, _log_normal(initial, points)
 
 
@@ -78,13 +79,16 @@ class Start:
     def scale(self) -> Array:
         return np.min([start_scale(initial) for initial in self.initials], axis=0)
 
-    def particles(self, density: float, kinks: Sequence[sde.Field], shifted: bool) -> Particles:
+    def particles(
+        self, density: float = 1, kinks: Sequence[sde.Field] = (), cuts: Array = NO_CUTS, shifted: bool = False
+    ) -> Particles:
         parts = [
             start_particles(
                 initial,
                 start_box(initial, self.depth),
                 start_scale(initial) / (2 * density),
                 kinks,
+                cuts,
                 shifted,
             )
             for initial in self.initials
@@ -95,7 +99,7 @@ class Start:
 
     def held(self, floor: float, least_gap: float) -> Array:
         """The points at which a channel has over `floor` times its mean value."""
-        particles = self.particles(1, (), False)
+        particles = self.particles()
         values = abs(particles.values)
         floors = sizes_of(values, least_gap) * floor / values.shape[1]
         return particles.points[:, np.any(values > floors[:, None], axis=0)]
@@ -141,10 +145,12 @@ class SplineLaw:
     def on(self, lattice: Lattice) -> SplineLaw:
         return SplineLaw(lattice, self.lattice.interpolate(self.values, lattice.points))
 
-    def particles(self, density: float, kinks: Sequence[sde.Field], shifted: bool) -> Particles:
+    def particles(
+        self, density: float = 1, kinks: Sequence[sde.Field] = (), cuts: Array = NO_CUTS, shifted: bool = False
+    ) -> Particles:
         lattice = self.lattice
-        if density == 1 and not kinks and not shifted:
+        if density == 1 and not (kinks or len(cuts) or shifted):
             weights = np.full(lattice.size, lattice.volume)
             return Particles(lattice.points, weights, self.values, np.empty((0, 0)), lattice.shape)
-        points, weights = quadrature(lattice.box, lattice.spacing / density, kinks, shifted, graded=density > 2)
+        points, weights = quadrature(lattice.box, lattice.spacing / density, kinks, shifted, cuts=cuts)
         return Particles(points, weights, self.values, lattice.cells(points), lattice.shape)

@@ -18,6 +18,7 @@ from fokker_planck._chain._lattice import Lattice, grid_points, hull
 from fokker_planck._chain._laws import start_box, start_particles, start_scale
 from fokker_planck._chain._moves import Dynamics
 from fokker_planck._chain._quadrature import roots_along, rule
+from fokker_planck._chain._screen import Screen
 from fokker_planck._refinement import OutOfReach
 
 MARGIN = 20.0  # terms are kept to this much beyond the depth
@@ -50,6 +51,7 @@ class LogScheme:
     """`density` is the number of nodes to the width of a step's integrand. `cover` is a box that must be included."""
 
     dynamics: Dynamics
+    screen: Screen
     budget: Budget
     depth: float
     density: float
@@ -68,9 +70,10 @@ class LogScheme:
             lattice = Lattice.covering(hull(needed + room, *self.cover), spacing)
             rules = [self._rule(lattice, axis) for axis in range(len(spacing))]
             nodes, log_weights = [nodes for nodes, _ in rules], np.log(outer([weights for _, weights in rules])).ravel()
+            uneven = not all(map(np.array_equal, nodes, lattice.nodes))
             steps, kept, first = [], [], k
             while True:
-                if k + 1 in asked and self.dynamics.kinks:
+                if k + 1 in asked and uneven:
                     kept.append([self._step(clouds[c], logs[c], c, k, lattice.nodes) for c in chains])
                 logs = [self._step(clouds[c], logs[c], c, k, nodes) for c in chains]
                 if k + 1 in asked:
@@ -97,7 +100,9 @@ class LogScheme:
         )
         for _ in range(2):
             Lattice.covering(box, spacing)  # refuses too many nodes
-            points, weights, logs = start_particles(initial, box, spacing, self.dynamics.kinks)
+            points, weights, logs = start_particles(
+                initial, box, spacing, self.dynamics.kinks, self.screen.cuts(box, 3 * self.density)
+            )
             cloud = self._cloud(chain, points, np.log(weights))
             spacing = spacing / max(self._stretch(cloud, logs, 0), 1)
         return cloud, logs
@@ -111,6 +116,8 @@ class LogScheme:
         others = [b for b in range(len(lattice.shape)) if b != axis]
         kinks = [kink for kink in self.dynamics.kinks if all(kink.derivative(b).is_zero for b in others)]
         roots = roots_along(kinks, lattice.low[:axis, None], lattice.box, lattice.spacing[axis])
+        if len(cuts := self.screen.cuts(lattice.box, 3 * self.density)):
+            roots = np.hstack([roots, cuts[None]])
         nodes, weights = rule(lattice.low[axis], lattice.box[axis, 1], lattice.spacing[axis], roots)
         return nodes[weights > 0], weights[weights > 0]
 
@@ -121,7 +128,9 @@ class LogScheme:
         along = np.diff(cloud.points[-1])
         slopes = abs(1 - self.dynamics.sizes[k].max() * np.diff(cloud.drifts[:, -1]) / along).max(axis=0)
         smooth = np.minimum(slopes[1:], slopes[:-1])
-        return float(np.max(smooth, where=(logs[1:-1] > logs.max() - self.depth) & np.isfinite(smooth), initial=1.0))
+        # Particles that are much closer together than most lie in small panels, which see to their own needs.
+        counted = (logs[1:-1] > logs.max() - self.depth) & np.isfinite(smooth) & (along[1:] > along.max() / 8)
+        return float(np.max(smooth, where=counted, initial=1.0))
 
     def _landing(self, clouds: list[_Cloud], logs: list[Array], k: int) -> Array:
         """The box that step k fills down to the depth."""

@@ -13,7 +13,6 @@ import sde
 from fokker_planck._axis import Array, Indices
 from fokker_planck._chain._depth import SHALLOW, depth_seen, hidden_depth
 from fokker_planck._chain._gaussian_scheme import GaussianScheme, gaussian_laws
-from fokker_planck._chain._lattice import hull
 from fokker_planck._chain._laws import Start
 from fokker_planck._chain._log_readings import log_snapshots, read_logs
 from fokker_planck._chain._log_scheme import TOO_DEEP, Budget, LogScheme
@@ -21,9 +20,9 @@ from fokker_planck._chain._moves import Dynamics
 from fokker_planck._chain._readings import read_frames
 from fokker_planck._chain._references import Reference, reference_for
 from fokker_planck._chain._runaway import EXPLODES
+from fokker_planck._chain._screen import Screen
 from fokker_planck._chain._spline_scheme import SplineScheme
 from fokker_planck._error_models import Geometric
-from fokker_planck._features import Feature, narrow_features
 from fokker_planck._observables import DensityAt, Observable, Readable
 from fokker_planck._refinement import Estimate, OutOfReach, refine
 from fokker_planck._snapshot import Reading
@@ -89,7 +88,7 @@ class _Problem:
             accuracy = np.clip(self.rtol / 250, 2e-13, 3e-6) / GAIN**level
             if accuracy < 5e-15:
                 raise OutOfReach("the tolerance is below the round-off of double precision")
-            scheme = SplineScheme(self.dynamics, start, accuracy, _Screen(self.dynamics))
+            scheme = SplineScheme(self.dynamics, start, accuracy)
             parts = [
                 read_frames(frames, observables, self.dynamics, self.reference, accuracy)
                 for frames in scheme.frames(self.steps, report)
@@ -101,10 +100,10 @@ class _Problem:
     def by_logs(self, observables: Sequence[Readable], depth: float) -> list[Estimate]:
         cover = () if self.reference is None else (self.reference.box(self.steps),)
 
-        laws, screen, budget = gaussian_laws(self.dynamics), _Screen(self.dynamics), Budget()
+        laws, screen, budget = gaussian_laws(self.dynamics), Screen(self.dynamics), Budget()
 
         def finest(box: Array) -> Array:
-            return np.minimum(screen(box), self.reference.scale(self.steps) if self.reference else np.inf)
+            return np.minimum(screen.finest(box), self.reference.scale(self.steps) if self.reference else np.inf)
 
         def solve(level: int) -> list[Reading]:
             nonlocal depth
@@ -114,7 +113,9 @@ class _Problem:
                 parts, seen = [], 0.0
                 settings = depth + 3 * level, 1.35**level, finest, cover
                 scheme = (
-                    GaussianScheme(laws[0], laws[1], *settings) if laws else LogScheme(self.dynamics, budget, *settings)
+                    GaussianScheme(laws[0], laws[1], *settings)
+                    if laws
+                    else LogScheme(self.dynamics, screen, budget, *settings)
                 )
                 for frames in scheme.frames(self.steps, self.report):
                     for snapshot in log_snapshots(
@@ -142,23 +143,3 @@ class _Problem:
                 for o in observables
             ]
             return [Estimate.unknown(shape, str(stop)) for shape in shapes]
-
-
-@dataclass
-class _Screen:
-    """Gives the spacing on each axis that shows every narrow feature of the gradients in a box."""
-
-    dynamics: Dynamics
-    _box: Array | None = None
-    _features: Sequence[Feature] = ()
-
-    def __call__(self, box: Array) -> Array:
-        margin = 3 * self.dynamics.noise.max() * np.array([-1, 1])
-        if self._box is None or not np.array_equal(hull(self._box, box), self._box):
-            self._box = box + margin + np.ptp(box, axis=1)[:, None] * [-0.3, 0.3]
-            self._features = narrow_features(self.dynamics.objectives, self._box, (0.0, 0.0))
-        spacing = np.full(len(box), np.inf)
-        for feature in self._features:
-            if feature.low <= box[feature.axis, 1] and box[feature.axis, 0] <= feature.high:
-                spacing[feature.axis] = min(spacing[feature.axis], feature.width)
-        return spacing

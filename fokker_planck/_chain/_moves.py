@@ -138,6 +138,11 @@ class Dynamics:
         return [part.blend for stepper in self.steppers for part in (stepper.gradients, stepper.change) if part]
 
     @cached_property
+    def slopes(self) -> list[sde.Field]:
+        """Those fields and their derivatives: a narrow step of an objective is a narrow spike of its gradient."""
+        return [field for objective in self.objectives for field in (objective, *objective.gradient())]
+
+    @cached_property
     def kinks(self) -> list[sde.Field]:
         return [kink for objective in self.objectives if objective.is_formula for kink in objective.kinks()]
 

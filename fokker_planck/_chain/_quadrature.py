@@ -15,6 +15,7 @@ from fokker_planck._quadrature import find_roots
 
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(6)
 PANEL = 3.0  # width of a Gauss panel, in units of the spacing
+NO_CUTS = np.empty(0)
 _SHIFTS = (0.382, 0.293, 0.449)  # no small multiple or sum of these is whole, so every alias changes phase
 
 
@@ -25,20 +26,19 @@ def quadrature(
     shifted: bool = False,
     *,
     walls: bool = False,
-    graded: bool = False,
+    cuts: Array = NO_CUTS,
 ) -> tuple[Array, Array]:
     """Points [axis, point] and weights, for an integrand that dies out at the faces of the box unless they are `walls`.
 
     An axis of zero width is one point of weight 1.
     The `shifted` rule is as good as the plain one and shares no point with it, so their difference shows the error.
-    In one dimension, `graded` panels shrink towards each kink, for a gradient that behaves there like a square root.
+    In one dimension, panels end at the `cuts` too.
     """
     points, weights = np.empty((0, 1)), np.ones(1)
     for axis, (low, high) in enumerate(box):
         roots = roots_along(kinks, points, box, spacing[axis])
-        if graded and roots.size and len(box) == 1:
-            offsets = np.outer([-1, 1], PANEL * spacing[axis] * (1 - 0.3 * shifted) * 0.25 ** np.arange(9))
-            roots = np.hstack([roots, np.clip(roots.T + offsets.ravel(), low, high).reshape(1, -1)])
+        if len(cuts):
+            roots = np.hstack([roots, cuts[None]])
         nodes, shares = rule(low, high, spacing[axis], roots, _SHIFTS[axis] * shifted, walls)
         products = weights[:, None] * shares
         line, place = np.nonzero(products)

@@ -22,7 +22,7 @@ from fokker_planck._sampling import sample
 from fokker_planck._snapshot import Reading, Snapshot
 
 VALUES_AT_ONCE = 200_000
-_CREASED = "the law has creases that the grid does not follow"
+_BUILT_UP = "the small errors of many steps add up to more than the tolerance"
 
 
 def read_frames(
@@ -58,9 +58,11 @@ def read_frames(
             shared=shared,
         )
         parts.append([_read(observable, snapshot) for observable in observables])
-    relative = 3 * accuracy + frames.inexact + (reference.error if reference else 0)
+    relative = 8 * accuracy + frames.inexact + (reference.error if reference else 0)
     readings = [Reading.joined(column) for column in zip(*parts, strict=True)]
-    readings = [reading.doubting(relative * reading.scale, _CREASED) for reading in readings]
+    # Over many steps, what leaks through the faces of the box adds up.
+    leaked = abs(frames.values[:, 0].sum(axis=1) * frames.lattice.volume - 1) * (not frames.escaped.any())
+    readings = [reading.doubting((reading.scale.T * (relative + 5 * leaked)).T, _BUILT_UP) for reading in readings]
     if dynamics.differ_beyond_a_kink:
         # A gap that is fed only from the far tails is as uncertain as they are. A step from a point has no tails.
         from_a_point = (frames.steps == 1) & (not np.any(getattr(dynamics.chains[0].initial, "std", 1)))

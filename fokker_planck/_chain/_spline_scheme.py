@@ -15,15 +15,16 @@ import numpy as np
 import sde
 from fokker_planck._axis import Array, Indices
 from fokker_planck._chain._advance import TOO_COARSE, TOO_SMALL, Transfer, advance, step
-from fokker_planck._chain._lattice import Lattice, hull
+from fokker_planck._chain._lattice import MOST_NODES, Lattice, hull
 from fokker_planck._chain._laws import Particles, SplineLaw, Start
 from fokker_planck._chain._moves import Dynamics
 from fokker_planck._chain._ripple import sizes_of
 from fokker_planck._chain._runaway import EXPLODES, escaping
+from fokker_planck._chain._screen import Screen
 from fokker_planck._refinement import OutOfReach
 
 MOST_WORK = 1.5e10  # in units of one particle spread in one dimension, about 4 ns
-WORK_AT_ONCE = 5e7  # between two chances to show progress or to be interrupted
+WORK_AT_ONCE = 2e8  # between two chances to show progress or to be interrupted
 _COST = {1: 1, 2: 8, 3: 60}
 
 
@@ -34,21 +35,21 @@ class Frames(NamedTuple):
     steps: Indices
     values: Array
     escaped: Array  # [step, channel], the absolute mass that has run away so far
-    inexact: float  # the relative error of any quadrature that could not be made accurate
+    inexact: float  # the relative error that quadrature may have built up
 
 
 @dataclass
 class SplineScheme:
-    """`accuracy` is the relative error allowed to one step. `finest` gives the spacing that features in a box need."""
+    """`accuracy` is the relative error allowed to one step."""
 
     dynamics: Dynamics
     start: Start
     accuracy: float
-    finest: Callable[[Array], Array]
     least_gap: float = 0.0
     inexact: float = 0.0
 
     def __post_init__(self) -> None:
+        self.screen = Screen(self.dynamics)
         self.floor = self.accuracy / 30
         self.nodes_per_std = (135 / (0.2 * 6e5 * self.accuracy)) ** (1 / 8)  # that make a Gaussian smooth enough
 
@@ -91,7 +92,7 @@ class SplineScheme:
 
     def _doomed_at_the_start(self) -> float:
         """The mass that runs away at once, counted further into the tails than a lattice will reach."""
-        points, weights, values, *_ = self.start.particles(1, (), False)
+        points, weights, values, *_ = self.start.particles()
         lost = escaping(self.dynamics, points, self.dynamics.extreme_drifts(points), 0, np.ptp(self.start.box, axis=1))
         return float(lost @ (weights * abs(values[0]))) if len(lost) else 0.0
 
@@ -138,17 +139,20 @@ class SplineScheme:
     ) -> tuple[Array, Array, Array, Array, int]:
         """`advance` with particles dense enough that a shifted set gives the same step, at both ends of the stage."""
         sizes, noise, kinks = self.dynamics.sizes, self.dynamics.noise, self.dynamics.kinks
-        density, previous = float(np.ceil(max(1.0, np.max(law.spacing / self.finest(law.box))))), np.inf
+        density, previous = float(np.ceil(max(1.0, np.max(law.spacing / self.screen.finest(law.box))))), np.inf
         while True:
-            pair = [law.particles(density, kinks, shifted) for shifted in (False, True)]
+            pair = [
+                law.particles(density, kinks, self.screen.cuts(law.box, density, shifted), shifted)
+                for shifted in (False, True)
+            ]
             plain, shifted = (self._transfer(particles, lattice, k, end) for particles in pair)
             work = _COST[len(lattice.shape)] * (len(plain.weights) * (len(plain.drifts) + 1) + 8 * lattice.size)
             if work * min(len(sizes) - k, 4 * (end - k)) > MOST_WORK:
                 raise OutOfReach(f"the law at step {k + 1} has detail too fine to follow for this many steps")
-            stop = min(end, k + 1 + int(WORK_AT_ONCE / work))
+            stop = min(end, k + 1 + int(min(WORK_AT_ONCE / work, MOST_NODES / lattice.size)))
             mismatch = self._mismatch(pair[0].values, pair[1].values, plain, shifted, k)
             # Where kinks cross, more particles gain little; what remains is then reported.
-            last_try = density >= 4 ** (4 - len(lattice.shape)) * 4 or (work > 3e6 and mismatch > previous / 12)
+            last_try = density > 300 or (work > 3e6 and mismatch > previous / 12)
             if mismatch <= self.accuracy or last_try:
                 result = advance(
                     pair[0].values,
@@ -163,7 +167,10 @@ class SplineScheme:
                 if (taken := len(result[2])) > 1:
                     mismatch = max(mismatch, self._mismatch(result[0], result[0], plain, shifted, k + taken - 1) / 4)
                 if mismatch <= self.accuracy or last_try:
-                    self.inexact += taken * mismatch * (mismatch > self.accuracy)
+                    # Most of a mismatch is ripple that the noise wipes out, but what a kink causes builds up, and
+                    # one that only very many particles could reduce is all error.
+                    stubborn = mismatch > self.accuracy or density > 6
+                    self.inexact += taken * mismatch * (20 if stubborn else 0.2 if kinks or density > 2 else 0.02)
                     return result
             previous, density = mismatch, np.ceil(density * np.clip((mismatch / self.accuracy) ** (1 / 8), 1.3, 3))
 

@@ -264,9 +264,7 @@ def test_the_spline_scheme_is_of_order_eight():
     mean, variance = recursion(1, 8, 0.01, 4)
     spacings, errors = [], []
     for accuracy in (1e-6, 1e-7, 1e-8, 1e-9, 1e-10):
-        scheme = SplineScheme(
-            Dynamics(p, None, 8), Start([p.initial], np.ones((1, 1)), 40.0), accuracy, lambda box: np.full(1, np.inf)
-        )
+        scheme = SplineScheme(Dynamics(p, None, 8), Start([p.initial], np.ones((1, 1)), 40.0), accuracy)
         (frames,) = scheme.frames(np.array([8]), lambda steps: None)
         exact = np.exp(-((frames.lattice.nodes[0] - mean) ** 2) / (2 * variance)) / np.sqrt(2 * np.pi * variance)
         spacings.append(frames.lattice.spacing[0])
@@ -283,3 +281,35 @@ def test_error_bars_cover_random_gaussian_mixtures(seed):
     assert trials
     for curve, truth, error, _ in trials:
         assert curve.converged and error <= curve.error[0], (curve, truth)
+
+
+def test_a_narrow_step_of_the_objective_is_seen():
+    x = np.linspace(0.25, 0.31, 6001)
+    pull = np.sum(50 / np.cosh((x - 0.28) / 0.001) ** 2 * np.exp(-2 * x**2)) / np.sqrt(np.pi / 2) * 1e-5
+    assert_covers(fp.solve(chain("0.05*tanh((w - 0.28)/0.001)", [0], 1, 0.01, 4), [1]).expect("w + 1"), 1 - 0.01 * pull)
+
+
+def test_an_explosion_of_only_one_chain():
+    p, q = (chain("w^2/2 + z*w^4", [z], 30, 0.1, 1, sde.Gaussian(0, 1), batch_size="full") for z in (0.25, 0))
+    with pytest.warns(sde.ConvergenceWarning, match="explodes"):
+        assert 1e-6 < fp.divergence(p, q, [30]).error[0] < 1e-2
+
+
+def test_rows_that_pull_alike_at_a_point_start_give_exactly_the_same_first_step():
+    assert_covers(fp.divergence(*neighbours("abs(w - z)", [1, 2], 1, 0.1, 4, initial=POINT), [1]), 0.0)
+
+
+def test_errors_that_build_up_over_many_steps_near_a_kink_are_in_the_bar():
+    pair = neighbours("abs(w - z)^1.5", [-0.4, 0.7], 400, 0.005, 1, initial=sde.Gaussian(0, 1))
+    usual, tight = (fp.divergence(*pair, [100, 400], rtol=rtol) for rtol in (1e-4, 1e-7))
+    assert tight.converged
+    assert_covers(usual, tight.values)
+
+
+@pytest.mark.parametrize(
+    "objective",
+    ["log(cosh(1e4*(w - 0.313)))/1e4", "sqrt(1e-14 + (w - 0.313)^2)", sde.Objective(lambda w, z: abs(w - 0.313))],
+)
+def test_kinks_that_are_smoothed_or_undeclared(objective):
+    p = chain(objective, [0], 1, 0.1, 1, sde.Gaussian(0, 1))
+    assert_covers(fp.solve(p, [1]).expect("w"), 0.1 * (2 * ndtr(0.313) - 1), 1e-7)
