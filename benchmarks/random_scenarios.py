@@ -47,9 +47,9 @@ def last_of(strategy: Any, number: int) -> verification.Scenario:
     return found[-1]
 
 
-def drawn(start: int) -> Iterator[tuple[int, verification.Scenario]]:
+def drawn(done: set[int]) -> Iterator[tuple[int, verification.Scenario]]:
     turns = [strategy for strategy, share in MIX for _ in range(share)]
-    return ((number, last_of(turns[13 * number % len(turns)], number)) for number in count(start))
+    return ((number, last_of(turns[13 * number % len(turns)], number)) for number in count() if number not in done)
 
 
 def examined(number: int, scenario: verification.Scenario) -> dict[str, Any]:
@@ -88,7 +88,7 @@ def main() -> int:
     options.log.touch()
     records = [json.loads(line) for line in options.log.read_text().splitlines()]
     deadline = time.monotonic() + options.seconds
-    for number, scenario in drawn(1 + max((record["number"] for record in records), default=-1)):
+    for number, scenario in drawn({record["number"] for record in records}):
         if len(records) >= options.scenarios or time.monotonic() > deadline:
             break
         if any(record["scenario"] == scenario.to_dict() for record in records):

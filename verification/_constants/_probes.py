@@ -81,7 +81,7 @@ def blow_up_outwards(problem: Problem, found: Supremum, *, swap_rows: bool) -> S
 def blow_up_on_the_way(problem: Problem, found: Supremum) -> Supremum | None:
     """Growth like a power all the way to a far best point: w cos(w^2), whose phase round-off hides farther out."""
     best, nodes = _start(problem, found)
-    if (distance := np.linalg.norm(best)) < 1e5:
+    if (distance := float(np.linalg.norm(best))) < 1e5:
         return None
     shares = np.geomspace(1e-5, 0.1, 5)[:, None] * np.linspace(0.8, 1.0, 64)
     peaks = problem.attained(best * shares.ravel(), np.tile(nodes, shares.size)).reshape(shares.shape).max(axis=1)

@@ -59,7 +59,12 @@ def _strain(setting: Setting, single_examples: bool) -> float:
     return max(curvature * horizon / 30, growth / 1.5, apart / 20)
 
 
-def names_in(*formulas: str) -> set[str]:
+def model_constants(scenario: Scenario) -> list[str]:
+    """The constants that the objective or the loss uses. Any other is part of a conjecture, and is never changed."""
+    return sorted(_names_in(str(scenario.objective.formula), str(scenario.loss.formula)) & scenario.constants.keys())
+
+
+def _names_in(*formulas: str) -> set[str]:
     return {getattr(node, "name", "") for formula in formulas for node in sde.walk(sde.parse(formula))}
 
 
@@ -79,7 +84,9 @@ def _dynamics_knobs(claim: Claim) -> dict[str, Knob]:
 def _ranges_over_data_sets(claim: Claim) -> bool:
     """Such a claim costs a solve for every count vector, and is closest to failing for small n."""
     text = " ".join([claim.statement, *claim.where.values()])
-    return any(word in text for word in ("gen_error", "failure", "average", "uniform_stability", "information"))
+    return any(
+        word in text for word in ("gen_error", "failure", "average", "uniform_stability", "information", "supersample")
+    )
 
 
 def _dynamics(setting: Setting) -> Document:
@@ -89,7 +96,8 @@ def _dynamics(setting: Setting) -> Document:
 
 def built_in_families(claim: Claim) -> list[Family]:
     """Objectives on the line; for a chain, also a linear one in the plane, where three gradients form a triangle."""
-    knobs = _dynamics_knobs(claim) | {
+    knobs = _dynamics_knobs(claim)
+    knobs |= {
         "curvature": Range(-1.0, 3.0, 0.0),
         "ripple": Range(0.0, 1.0, 0.0),
         "loss": Choice(_LOSSES),
@@ -97,11 +105,13 @@ def built_in_families(claim: Claim) -> list[Family]:
         "shift": Range(-1.0, 1.0, 0.0),
         "share": Range(0.0, 0.5, 0.0),
     }
-    places = {name: Range(-2.0, 2.0, plain) for name, plain in (("others", 0.0), ("replaced", 1.0), ("new", 0.0))}
+    places: dict[str, Knob] = {
+        name: Range(-2.0, 2.0, plain) for name, plain in (("others", 0.0), ("replaced", 1.0), ("new", 0.0))
+    }
     single = "single" in claim.statement
     families = []
     for term in _DATA_TERMS:
-        own = {"sharpness": Range(0.3, 3.0, 1.0, "log")} if "sharpness" in term else {}
+        own: dict[str, Knob] = {"sharpness": Range(0.3, 3.0, 1.0, "log")} if "sharpness" in term else {}
         families.append(Family(knobs | places | own, partial(_built_in, term, _LINE), single))
     if claim.process == "sgld" and not _ranges_over_data_sets(claim):
         flat = {name: knob for name, knob in knobs.items() if name not in ("ripple", "curvature")}
@@ -113,7 +123,7 @@ def built_in_families(claim: Claim) -> list[Family]:
 def _built_in(data_term: str, words: dict[str, str], setting: Setting) -> Document:
     shared = [term.format(**words) for name, term in _SHARED_TERMS.items() if setting.get(name)]
     objective, loss = " + ".join([data_term, *shared]), setting["loss"].format(**words)
-    used = names_in(objective, loss)
+    used = _names_in(objective, loss)
     model = {"objective": objective, "loss": loss, "constants": {k: v for k, v in setting.items() if k in used}}
     others, replaced, new = [setting["others"]], [setting["replaced"]], [setting["new"]]
     if "height" in setting:
@@ -143,10 +153,10 @@ def family_around(scenario: Scenario, claim: Claim) -> Family:
             knobs[name] = knob
         elif isinstance(knob, Choice) or isinstance(given[name], int | float):  # a schedule keeps its formula
             knobs[name] = knob.including(given[name])
-    # A constant that only the claim uses is part of the conjecture, and stays.
-    for name in sorted(names_in(scenario.objective.formula, scenario.loss.formula) & scenario.constants.keys()):
+    for name in model_constants(scenario):
         value = scenario.constants[name]
-        knobs[f"model.constants.{name}"] = Range(*sorted((value / 4, value * 4) if value else (-1, 1)), plain=value)
+        low, high = sorted((value / 4, value * 4) if value else (-1.0, 1.0))
+        knobs[f"model.constants.{name}"] = Range(low, high, value)
     if (points := _points(scenario)).size <= _FEW_NUMBERS:
         for column, values in enumerate(points.T):
             if len(points.T) == 1 or not np.isin(values, (-1, 0, 1)).all():  # labels stay labels

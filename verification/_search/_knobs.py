@@ -16,7 +16,7 @@ class Range:
 
     def value(self, position: float) -> float:
         if self.scale == "linear":
-            return round(self.low + position * (self.high - self.low), 6)
+            return float(f"{self.low + position * (self.high - self.low):.12g}")
         value = self.low * (self.high / self.low) ** position
         return round(value) if self.scale == "count" else float(f"{value:.6g}")
 
@@ -34,6 +34,7 @@ class Range:
         """Values that are easier to read than this one, the easiest first."""
         kind = int if self.scale == "count" else float
         options = [self.plain, *(kind(float(f"{value:.{digits}g}")) for digits in (1, 2, 3))]
+        options = [option for option in options if option == self.plain or self.low <= option <= self.high]
         return list(dict.fromkeys(options[: options.index(value)] if value in options else options))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from verification._search._families import Family
 from verification._search._knobs import Choice, Range
-from verification._search._trials import UNUSABLE, OutOfBudget, Trial, Trials
+from verification._search._trials import UNUSABLE, OutOfBudget, Trial, Trials, scores
 
 _GAIN = 2e-4  # a relative gain below this is not worth another round
 _SIMPLICITY = 2e-3  # the share of the score that a simpler instance may lose
@@ -49,7 +49,7 @@ def climb(trials: Trials, start: Trial) -> None:
     with suppress(OutOfBudget):
         # Choices come last, so that each has been given its best numbers before it is dropped.
         names = sorted(family.knobs, key=lambda name: isinstance(family.knobs[name], Choice))
-        best, telling = _sweep(trials, start, names, 0.25)
+        best, telling = _sweep(trials, max(_cut_short(trials, start), start, key=_score), names, 0.25)
         best, _ = _sweep(trials, best, telling, 0.1)
         ranges = {name: knob for name in telling if isinstance(knob := family.knobs[name], Range)}
         if not ranges:
@@ -113,4 +113,16 @@ def simplify(trials: Trials, best: Trial) -> Trial:
                 if trial.score >= floor and trial.is_violation >= best.is_violation:
                     best = trial
                     break
+        shorter = _cut_short(trials, best)
+        if shorter.score >= floor and shorter.is_violation >= best.is_violation:
+            best = shorter
     return best
+
+
+def _cut_short(trials: Trials, trial: Trial) -> Trial:
+    """End at the worst checkpoint: what follows it costs time and adds nothing."""
+    horizon = "time" if trials.claim.process == "langevin" else "steps"
+    if trial.check is None or horizon not in trial.setting:
+        return trial
+    end = trial.check.at[int(np.argmax(scores(trial.check)))]
+    return trials.run(trial.family, {**trial.setting, horizon: float(f"{end:.6g}") if horizon == "time" else end})

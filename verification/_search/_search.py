@@ -11,7 +11,7 @@ from verification._claim import Claim
 from verification._claims import catalogue, select
 from verification._results import Check
 from verification._scenario import Scenario
-from verification._search._families import Document, Family, built_in_families, family_around, names_in
+from verification._search._families import Document, Family, built_in_families, family_around, model_constants
 from verification._search._optimise import climb, first_applicable, scatter, simplify
 from verification._search._trials import Trial, Trials
 from verification._verify import verify
@@ -121,10 +121,12 @@ def _can_state(claim: Claim, scenario: Scenario | None, family: Family) -> bool:
 
 def _finished(claim: Claim, origin: Scenario | None, document: Document) -> Document:
     """A file that `run` can check: the claim is in it, and constants are found from its model rather than stated."""
-    kept = {key: document[key] for key in ("credit", "model", "data", "population", "dynamics") if key in document}
+    kept: Document = {
+        key: document[key] for key in ("credit", "model", "data", "population", "dynamics") if key in document
+    }
     kept = {"name": "worst", "description": f"The worst instance that a search found for {claim.name}."} | kept
     if origin is not None:
-        in_model = names_in(origin.objective.formula, origin.loss.formula)
+        in_model = model_constants(origin)
         conjectured = {name: value for name, value in origin.constants.items() if name not in in_model}
         kept["model"] = kept["model"] | {"constants": conjectured | kept["model"].get("constants", {})}
         kept |= {"assumptions": {"delta": origin.delta}, "budget": origin.budget}

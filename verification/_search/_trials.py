@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 import sde
 from verification._claim import Claim
@@ -33,21 +34,23 @@ class OutOfBudget(Exception):
     """Ends an optimiser's run from inside."""
 
 
-def score(check: Check) -> float:
-    """measured/bound with the error taken off, so that nothing is gained where the solver is poor.
+def scores(check: Check) -> NDArray[np.float64]:
+    """At each checkpoint, measured/bound with the error taken off, so that nothing is gained where the solver is poor.
 
-    It is 1 + (measured - bound)/|bound|, which also ranks checkpoints whose bound is not positive. Outside the
-    hypotheses there is no score.
+    It is written 1 + (measured - bound)/|bound|, which also ranks checkpoints whose bound is not positive.
     """
-    if check.verdict in ("not_applicable", "inconclusive"):
-        return UNUSABLE
     measured, bound, error = np.array([check.measured, check.bound, check.error], dtype=float)
     with np.errstate(all="ignore"):
         excess = np.abs(measured - bound) if "==" in check.statement else measured - bound
-        scores = 1 + (excess - error) / np.where(bound != 0, np.abs(bound), np.abs(measured) + error)
-    best = float(np.clip(np.nan_to_num(scores, nan=UNUSABLE / 2), UNUSABLE / 2, 1e6).max())
+        values = 1 + (excess - error) / np.where(bound != 0, np.abs(bound), np.abs(measured) + error)
+    return np.clip(np.nan_to_num(values, nan=UNUSABLE / 2), UNUSABLE / 2, 1e6)
+
+
+def score(check: Check) -> float:
+    if check.verdict in ("not_applicable", "inconclusive"):
+        return UNUSABLE
     # A failure probability is flat at 0; its quantile says which way is up.
-    return best + 1e-2 * min(check.details.get("quantile", 0.0), 1.0)
+    return float(scores(check).max()) + 1e-2 * min(check.details.get("quantile", 0.0), 1.0)
 
 
 @dataclass
