@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.polynomial import legendre
 
-from fokker_planck._axis import Array
+from fokker_planck._axis import Array, Flags
 from fokker_planck._diagnosis import Diagnosis
 from fokker_planck._observables import Accumulated
 from fokker_planck._refinement import Estimate
@@ -51,7 +51,7 @@ def accumulate(
     return results
 
 
-def _integrate(integrand: Estimate, edges: Array, times: Array, decay: float, rtol: float) -> tuple[Estimate, Array]:
+def _integrate(integrand: Estimate, edges: Array, times: Array, decay: float, rtol: float) -> tuple[Estimate, Flags]:
     """The integral at each time, and which panels limit its accuracy."""
     values, errors, scales = (
         array.reshape(-1, len(POINTS)) for array in (integrand.values, integrand.error, integrand.scale)

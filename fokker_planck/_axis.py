@@ -68,7 +68,7 @@ class Axis:
         """The matrix [point, node] of `stencil`."""
         indices, coefficients = self.stencil(points)
         flat = (indices + len(self.nodes) * np.arange(len(points))[:, None]).ravel()
-        return np.bincount(flat, coefficients.ravel(), len(points) * len(self.nodes)).reshape(len(points), -1)
+        return sums_by_index(flat, coefficients, len(points) * len(self.nodes)).reshape(len(points), -1)
 
     def gauss_rule(self, count: int) -> tuple[Array, Array]:
         """Points and weights of a Gauss rule with `count` points in each cell."""
@@ -83,7 +83,7 @@ class Axis:
             return self.weights
         points, weights = self.gauss_rule((self.order + 1) // 2)
         indices, coefficients = self.stencil(points)
-        return np.bincount(indices.ravel(), (coefficients * weights[:, None]).ravel(), len(self.nodes))
+        return sums_by_index(indices, coefficients * weights[:, None], len(self.nodes))
 
     @cached_property
     def cell_polynomials(self) -> tuple[Indices, Array, Array]:
@@ -158,3 +158,7 @@ def _lagrange(nodes: Array, breaks: Array, order: int, points: Array) -> tuple[I
             coefficients[row, j] *= after
             after *= x - nodes[first + j]
     return indices, coefficients
+
+
+def sums_by_index(indices: Indices, values: Array, count: int) -> Array:
+    return np.asarray(np.bincount(indices.ravel(), values.ravel(), count), float)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 import sde
-from fokker_planck._axis import Array, along
+from fokker_planck._axis import Array, along, sums_by_index
 from fokker_planck._positive_part import positive_part
 from fokker_planck._snapshot import NOTHING, Reading, Snapshot
 
@@ -39,7 +39,8 @@ def _kinked(divergence: sde.Divergence, snapshot: Snapshot) -> Reading:
 def _directly(divergence: sde.Divergence, snapshot: Snapshot) -> Reading:
     laws = snapshot.p, snapshot.q, snapshot.gap
     if snapshot.floor is None:
-        integrand, unsure = divergence.integrand(np.maximum(laws[0], 0), np.maximum(laws[1], 0), laws[2]), 0.0
+        integrand = divergence.integrand(np.maximum(laws[0], 0), np.maximum(laws[1], 0), laws[2])
+        unsure = np.zeros(len(integrand))
     else:
         floor = np.broadcast_to(snapshot.floor, snapshot.p.shape)
         integrand = _integrand(divergence, *_lifted(*laws, floor, snapshot.exact), snapshot.exact, snapshot.log_exact)
@@ -54,10 +55,10 @@ def _directly(divergence: sde.Divergence, snapshot: Snapshot) -> Reading:
         if not divergence.bounded and snapshot.exact != "q":
             change += 30 * before * ((q < low) & (p > 100 * low))
         time, node = np.divmod(noisy, snapshot.weights.size)
-        unsure = np.bincount(time, change * snapshot.weights.ravel()[node], len(integrand))
+        unsure = sums_by_index(time, change * snapshot.weights.ravel()[node], len(integrand))
     size = _with_outside(divergence, snapshot, integrand) if snapshot.beyond else snapshot.size(integrand)
     total = size.values
-    reading = size.doubting(np.zeros_like(total) + unsure, IN_THE_NOISE)
+    reading = size.doubting(unsure, IN_THE_NOISE)
     values = divergence.finish(total)
     spread = np.maximum(divergence.finish(total + reading.doubt) - values, 0)
     doubt = np.where(np.isfinite(values + spread), spread, np.inf)
@@ -152,17 +153,14 @@ def read_fisher(snapshot: Snapshot) -> Reading:
             underflows = snapshot.logs is None and np.any((snapshot.q < NOTHING) & (snapshot.p > 1e-100))
             reading = snapshot.size(snapshot.p * _squared_gradient(snapshot, [(1.0, np.nan_to_num(ratio, neginf=0))]))
             return replace(reading, doubt=reading.doubt + (np.inf if underflows else 0), noisy=bool(underflows))
+        assert snapshot.floor is not None
         integrands = []
         for floor in (snapshot.floor, 4 * snapshot.floor):
             # Only the densities themselves are differentiated: their ratio is noise in the tails.
             p, q, gap = _lifted(snapshot.p, snapshot.q, snapshot.gap, floor, snapshot.exact)
             if snapshot.exact == "q":
-                log_q = np.asarray(snapshot.log_exact)
-                parts = (
-                    [(1.0, snapshot.gap), (-snapshot.gap, log_q)]
-                    if not snapshot.beyond
-                    else [(1.0, snapshot.p), (-snapshot.p, log_q)]
-                )
+                moving = snapshot.p if snapshot.beyond else snapshot.gap
+                parts: list[tuple[Array | float, Array]] = [(1.0, moving), (-moving, np.asarray(snapshot.log_exact))]
                 p = np.maximum(snapshot.p, floor)
             else:
                 parts = [(1.0, snapshot.gap), (-gap / q, snapshot.q)]

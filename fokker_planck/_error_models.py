@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fokker_planck._axis import Array
+from fokker_planck._axis import Array, Flags
 
 
 class ErrorModel(Protocol):
@@ -90,7 +90,7 @@ class Extrapolated:
         return results[-1], 8 * scatter + 0.03 * abs(results[-1] - values[-1])
 
 
-def _steady(pair: Array, share: float) -> Array:
+def _steady(pair: Array, share: float) -> Flags:
     return abs(pair[1] - pair[0]) <= share * abs(pair[1])
 
 

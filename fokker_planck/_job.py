@@ -52,13 +52,13 @@ class Job:
                 for r in readings
             ]
         if self.problem.differs and snapshot.times[-1] > 0 and not snapshot.gap[-1].any():
-            readings = [
-                snapshot.unless_beyond(reading, snapshot.p) for reading in readings
-            ]  # the drifts differ farther out
+            # The drifts differ farther out.
+            readings = [snapshot.unless_beyond(reading, snapshot.p) for reading in readings]
         return readings
 
     def _against_fixed(self, snapshot: Snapshot) -> Snapshot:
         """The snapshot with the exact fixed law for q."""
+        assert self.problem.fixed is not None
         evolved = self.problem.q is not None
         if evolved and snapshot.positive:
             return snapshot  # a positive scheme keeps its own stationary law, tails included
@@ -70,9 +70,8 @@ class Job:
         if velocity is not None:
             still = np.zeros(q.shape)
             velocity = replace(velocity, q=still, gap=velocity.p, logs=velocity.logs and (velocity.logs[0], still))
-        beyond = (
-            1 - float(snapshot.total(q[:1])[0]) or 1e-300
-        )  # negative if the grid is too coarse for q, and still right for KL
+        # Negative if the grid is too coarse for q, and still right for KL.
+        beyond = 1 - float(snapshot.total(q[:1])[0]) or 1e-300
         return replace(
             snapshot, q=q, gap=snapshot.p - q, logs=logs, velocity=velocity, exact="q", beyond=beyond, log_exact=log_q
         )

@@ -77,8 +77,8 @@ class Problem:
     @cached_property
     def potentials(self) -> list[sde.Field] | None:
         """That of p, and that of p minus that of q; None unless both drifts are gradients."""
-        fields = [process.potential for process in self.processes]
-        if any(field is None for field in fields):
+        fields = [process.potential for process in self.processes if process.potential is not None]
+        if len(fields) < len(self.processes):
             return None
         return fields if self.q is None else [fields[0], self._difference(*fields)]
 

@@ -37,7 +37,7 @@ class Estimate:
 
     def unmet(self, rtol: float, atol: float) -> Flags:
         """The times at which an error is over the tolerance."""
-        return (self.excess(rtol, atol) > 1).reshape(len(self.values), -1).any(axis=1)
+        return self.excess(rtol, atol).reshape(len(self.values), -1).max(axis=1, initial=0) > 1
 
     @classmethod
     def blank(cls, shape: tuple[int, ...]) -> Estimate:
@@ -54,7 +54,8 @@ class Estimate:
         """With `part` put in at those times. If it is `fresh`, it answers for all that had not converged."""
         arrays = np.array([self.values, self.error, self.scale])
         arrays[:, times] = part.values, part.error, part.scale
-        return Estimate(*arrays, reason=part.reason or ("" if fresh else self.reason))
+        values, error, scale = arrays
+        return Estimate(values, error, scale, part.reason or ("" if fresh else self.reason))
 
     def or_else(self, other: Estimate, rtol: float, atol: float) -> Estimate:
         """At each time the better of two estimates by different methods. If both fail and they disagree, it shows."""

@@ -92,11 +92,8 @@ class Snapshot:
         assert self.velocity is not None
         step = instants.reshape((-1,) + (1,) * len(self.axes))
         p, q, gap = (getattr(self, name) + step * getattr(self.velocity, name) for name in ("p", "q", "gap"))
-        logs = (
-            self.logs
-            and self.velocity.logs
-            and tuple(a + step * b for a, b in zip(self.logs, self.velocity.logs, strict=True))
-        )
+        now, change = self.logs, self.velocity.logs
+        logs = now and change and (now[0] + step * change[0], now[1] + step * change[1])
         return replace(self, times=self.times + instants, p=p, q=q, gap=gap, logs=logs)
 
 

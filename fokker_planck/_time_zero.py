@@ -19,8 +19,8 @@ ZERO = np.zeros(1)
 
 
 def measure_at_start(p: Any, q: Any, observables: Sequence[Observable], rtol: float, atol: float) -> list[Estimate]:
-    starts = [p.initial, q.resized(p.dimension) if isinstance(q, sde.Gaussian) else getattr(q, "initial", q)]
-    settled = [_without_grid(observable, p, *starts, rtol, atol) for observable in observables]
+    other = q.resized(p.dimension) if isinstance(q, sde.Gaussian) else getattr(q, "initial", q)
+    settled = [_without_grid(observable, p, p.initial, other, rtol, atol) for observable in observables]
     rest = [observable for observable, estimate in zip(observables, settled, strict=True) if estimate is None]
     if rest and not any(isinstance(observable, Rate) for observable in rest):
         p, q = (

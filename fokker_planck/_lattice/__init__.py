@@ -6,6 +6,7 @@ terms at any depth. It is only of second order, so its values are extrapolated o
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -84,7 +85,7 @@ def _at_rest(job: Job) -> list[Estimate]:
     def solve(number: int) -> list[Reading]:
         for _ in range(30):
             meshes = planner.plan().meshes
-            reserve(np.prod([6.0 * len(mesh.edges) * LADDER[number] for mesh in meshes]), 40)
+            reserve(math.prod(6.0 * len(mesh.edges) * LADDER[number] for mesh in meshes), 40)
             axes = tuple(mesh.panels(LADDER[number] - 1) for mesh in meshes)
             weights = outer([axis.weights for axis in axes])
             masses, logs = initial_masses(job.problem, axes, sampled=True)

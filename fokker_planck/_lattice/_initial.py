@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 import sde
-from fokker_planck._axis import Array, Axis, mesh, outer
+from fokker_planck._axis import Array, Axis, Flags, mesh, outer
 from fokker_planck._problem import Problem
 from fokker_planck._quadrature import AdaptiveWeights
 from fokker_planck._starts import Known, Normal, normalised
@@ -30,7 +30,7 @@ def initial_masses(problem: Problem, axes: Sequence[Axis], sampled: bool = False
     return normalised(logs, 1.0, ratio), np.array([values - total for values, total in zip(logs, totals, strict=True)])
 
 
-def is_point(start: Known) -> Array:
+def is_point(start: Known) -> Flags:
     """On each axis, whether the start is narrower than floating point can tell from a point."""
     return start.width <= 1e-10 * np.maximum(abs(start.extent(0)[:, 0]), 1e-20)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fokker_planck._axis import Array, outer
+from fokker_planck._axis import Array, Indices, outer
 from fokker_planck._job import Budget, Job, reserve
 from fokker_planck._lattice._initial import initial_masses
 from fokker_planck._lattice._kernels import EMPTY, RUNG, advance
@@ -96,7 +96,7 @@ class Level:
             if due.any():
                 yield self._snapshot(ends[due], out[due], deep_out[due])
 
-    def _batches(self) -> Iterator[tuple[Array, Array, Array]]:
+    def _batches(self) -> Iterator[tuple[Array, Array, Indices]]:
         """The starts, the ends and the numbers of steps of a few intervals. A drift that varies is frozen on each."""
         moments, autonomous = self.plan.moments, self.job.problem.autonomous
         steps = self.plan.steps * self.pace**2

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fokker_planck._axis import Array, Axis, Flags
 from fokker_planck._features import Feature
@@ -67,7 +68,7 @@ class Mesh:
         return width * self.open[0], width * self.open[1]
 
 
-def subdivided(edges: Array, parts: int | Array) -> Array:
+def subdivided(edges: Array, parts: ArrayLike) -> Array:
     """Each interval cut into that many equal parts."""
     counts = np.broadcast_to(parts, len(edges) - 1).astype(int)
     cell = np.repeat(np.arange(len(counts)), counts)

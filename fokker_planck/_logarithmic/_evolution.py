@@ -31,17 +31,16 @@ def evolve(
 
     @lru_cache(maxsize=4)
     def coefficients(t: float) -> tuple[Array, Array, Array]:
-        drift = np.array([[problem.drift_at(law, k, t, space.coordinates) for law in range(len(state))] for k in axes])[
-            ..., None
-        ]
-        return drift, sum(along(space.first[k], drift[k], k + 1) for k in axes), problem.diffusion(t)
+        drift = np.array([[problem.drift_at(law, k, t, space.coordinates) for law in range(len(state))] for k in axes])
+        spreading = np.sum([along(space.first[k], drift[k], k + 1) for k in axes], axis=0)
+        return drift[..., None], spreading[..., None], problem.diffusion(t)
 
     def velocity(t: float, flat: Array) -> Array:
         budget.spend(2000 + flat.size * (1 + max(space.shape) / 30))
         drift, spreading, diffusion = coefficients(0.0 if problem.autonomous else t)
         values = flat.reshape(*state.shape, -1)
         slope = np.array([along(space.first[k], values, k + 1) for k in axes])
-        bend = sum(along(space.second[k], values, k + 1) for k in axes)
+        bend = np.sum([along(space.second[k], values, k + 1) for k in axes], axis=0)
         change = diffusion[0] * bend - spreading + ((diffusion[0] * slope[:, :1] - drift[:, :1]) * slope).sum(axis=0)
         if len(state) > 1:
             of_q = slope[:, 0] - slope[:, 1]

@@ -11,7 +11,7 @@ from fokker_planck._job import Budget, Job
 from fokker_planck._refinement import Estimate, OutOfReach, refine
 from fokker_planck._snapshot import Reading
 from fokker_planck._stencil._fitting import Limits
-from fokker_planck._stencil._march import March, T
+from fokker_planck._stencil._march import March
 from fokker_planck._stencil._schedule import merged
 
 # By dimension. Where a level is cheap it is better to start fine than to need a fourth.
@@ -25,7 +25,7 @@ TOO_LONG = "the horizon is too long for the steps that the drift allows"
 
 def solve_with_stencil(job: Job) -> list[Estimate]:
     size = job.problem.dimension - 1
-    first = max(min(job.rtol or 1.0, 2e-4) * T.get("a", FIRST_ACCURACY[size]), 1e-12)
+    first = max(min(job.rtol or 1.0, 2e-4) * FIRST_ACCURACY[size], 1e-12)
 
     def march(number: int) -> March:
         # The second level is computed beside the third, so it can afford to be closer to it than to the first.
@@ -33,31 +33,19 @@ def solve_with_stencil(job: Job) -> list[Estimate]:
         accuracy = first / 10**notch
         if accuracy < 5e-16:
             raise OutOfReach("the tolerance is below the round-off of double precision")
-        roughness = T.get("r", FIRST_ROUGHNESS[size]) * first**0.55 / 2**notch
-        limits = Limits(accuracy, roughness, edge=T.get("e", EDGE[size]) * accuracy * (3 if number else 1))
+        roughness = FIRST_ROUGHNESS[size] * first**0.55 / 2**notch
+        limits = Limits(accuracy, roughness, edge=EDGE[size] * accuracy * (3 if number else 1))
         route = [stage.refined(RATIO[size] ** notch, notch) for stage in stages] if number else []
         return March(job, limits, Budget(job, MOST_WORK[size], TOO_LONG), route)
 
-    def log(m):
-        r = m.readings()
-        if T.get("log"):
-            print(
-                "level %.2g" % (MOST_WORK[size] - m.budget.left),
-                r[0].values[-1],
-                "doubt %.1e" % (r[0].doubt / (1e-300 + r[0].scale)).max(),
-                r[0].cause[:20],
-            )
-            T.setdefault("v", []).append(r[0].values)
-        return r
-
     pilot = march(0)
-    readings, stages = log(pilot), merged(pilot.stages)
+    readings, stages = pilot.readings(), merged(pilot.stages)
     del pilot
     if job.only_ratios and all((reading.doubt > 0.3 * reading.scale).all() for reading in readings):
         raise OutOfReach(readings[0].cause)
 
     def level(number: int) -> list[Reading]:
-        return log(march(number)) if number else readings
+        return march(number).readings() if number else readings
 
     return refine(
         level,

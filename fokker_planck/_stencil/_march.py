@@ -22,7 +22,6 @@ LEAST_GROWTH = (0.12, 0.07, 0.05)  # of the length of an axis, by dimension: nod
 MOST_REFITS_IN_PLACE = 14
 APART = 1.98  # twice the total variation beyond which a ratio of the densities is noise
 LAP = 20  # steps between forecasts of the work to come
-T = {}
 
 
 class March:
@@ -113,8 +112,6 @@ class March:
         self.growth = np.where(
             misfit.crowding > 1, np.minimum(1.6 * self.growth, 0.4), np.maximum(self.growth / 1.6, least)
         )
-        if T.get("log"):
-            print("  mend", misfit.roughness.round(1), misfit.crowding.round(1).tolist())
         self._move(box, spacing)
 
     def _move(self, box: Array, spacing: Array) -> None:
@@ -126,21 +123,14 @@ class March:
         self._settle(frame, state, fit)
 
     def _note_stage(self) -> None:
-        if T.get("log"):
-            print(
-                f"  t {self.t:.4g}",
-                self.frame.shape,
-                self.frame.box.round(2).tolist(),
-                self.frame.spacing.round(3),
-                self.steps,
-            )
         if self.exploring and (self.t > self.settled_at or not self.horizon):
             drift, diffusion = self.frame.coefficients(self.t)
             inside = (
                 slice(*nodes.searchsorted(ends)) for nodes, ends in zip(self.frame.nodes, self.reached[1], strict=True)
             )
             speed = abs(self.frame.unpack(drift[0])[(..., *inside)]).reshape(len(drift[0]), -1).max(axis=1, initial=0)
-            self.stages.append(Stage(self.settled_at, self.t, self.frame.spacing, *self.reached, speed, diffusion[0]))
+            box, decade = self.reached
+            self.stages.append(Stage(self.settled_at, self.t, self.frame.spacing, box, decade, speed, diffusion[0]))
 
 
 def _conserved(state: Array, fit: Fit) -> Array:

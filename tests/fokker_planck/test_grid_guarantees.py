@@ -97,8 +97,12 @@ def test_the_bars_hold_when_convergence_is_slower_than_planned(power):
 
 potentials = st.builds(
     "{:.3f}*x^4 + {:.3f}*x^2 + {:.3f}*sin({:.2f}*x) + {}".format,
-    st.floats(0.05, 0.5), st.floats(-0.5, 1), st.floats(-0.5, 0.5), st.floats(0.5, 4), st.sampled_from(["0", "abs(x - 0.2)"]),
-)  # fmt: skip
+    st.floats(0.05, 0.5),
+    st.floats(-0.5, 1),
+    st.floats(-0.5, 0.5),
+    st.floats(0.5, 4),
+    st.sampled_from(["0", "abs(x - 0.2)"]),
+)
 betas = st.floats(0.5, 8)
 
 

@@ -51,8 +51,8 @@ CASES = {
         lambda x: abs(x - 0.3137), lambda x: (1 + 1e-6) * abs(x - 0.3137), (2, 1, 0), 1, {}, 7.290634450e-14
     ),
     "bump in a function": (
-        lambda x: x * x / 2, lambda x: x * x / 2 + 1e-3 * x + 0.05 * np.exp(-(((x - 0.28) / 0.008) ** 2)), (4,), 0.25, {},
-        3.072277546e-5,
+        lambda x: x * x / 2, lambda x: x * x / 2 + 1e-3 * x + 0.05 * np.exp(-(((x - 0.28) / 0.008) ** 2)),
+        (4,), 0.25, {}, 3.072277546e-5,
     ),
 }  # fmt: skip
 
