@@ -107,7 +107,7 @@ def _by_intervals(
             # One sample may have landed on a feature by luck. It is resolved when one nearby agrees.
             top = lows[suspect][np.argmax(sampled[suspect])]
             beside = abs(term(*(top + np.array([[0.1], [0.85]]) * size).T, t=t) - middle)
-            if peak < 2.5 * tallest and beside.max() > tallest / 3:
+            if peak / 2.5 < tallest and beside.max() > tallest / 3:
                 break
         keep = np.flatnonzero(suspect & (excess > tallest / 1000))
         if len(keep) * len(corners) > MOST_CELLS and tallest > reach:

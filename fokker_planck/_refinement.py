@@ -142,8 +142,10 @@ def _stalled(readings: Sequence[Reading], rtol: float, atol: float) -> str:
     """Why finer levels would not help; empty if they might."""
     last, previous = readings[-1], readings[max(len(readings) - 2, 0)]
     allowed = atol + rtol * last.scale
+    # Doubt falls unevenly, as the ends of the box pass the nodes, so one level without progress proves nothing.
+    earlier = np.max([reading.doubt for reading in readings[-3:-1] or readings], axis=0)
     with np.errstate(invalid="ignore", over="ignore"):
-        if np.any((last.doubt > allowed) & (last.doubt >= 0.7 * previous.doubt)):
+        if np.any((last.doubt > allowed) & (last.doubt >= 0.7 * earlier)):
             return last.cause or "an error that finer grids do not reduce"
         if len(readings) > 2 and np.any((last.doubt > 0) & (allowed == 0) & (readings[-3].scale == 0)):
             return last.cause or "an error that finer grids do not reduce"

@@ -93,7 +93,7 @@ def py_pde(work, count, solver, dt=None, backend="numba", **options):
 
 
 def fplanck_solver(work, count):
-    np.prod = np.prod  # fplanck 0.2.2 calls this name, which NumPy 2 removed
+    np.product = np.prod  # noqa: NPY003, NPY201  (fplanck 0.2.2 calls this name, which NumPy 2 removed)
     import fplanck
 
     def solve(size):

@@ -54,6 +54,11 @@ class Fit:
         self.occupied = frame.box[:, :1] + places * frame.spacing[:, None]
         self.good = self.strain <= 1
 
+    def blame_edges(self, earlier: Fit) -> None:
+        """A smooth law that runs into an edge looks rough there. Closer nodes would not cure that; more room will."""
+        cut_off = (self.crowding.max(axis=1) > 10 * self.roughness) & (earlier.roughness < 0.1)
+        self.roughness = np.where(cut_off, earlier.roughness, self.roughness)
+
     def tightened(self, later: Fit | None = None) -> tuple[Array, Array]:
         """The box and the spacing that this state needs, and a `later` one too, with some room to spare."""
         frame, occupied, rough = self.frame, self.occupied[1], self.roughness

@@ -40,6 +40,7 @@ class Frame:
         self.size, self.volume = math.prod(self.padded), float(np.prod(self.spacing))
         self.state_shape = (len(problem.processes), self.size)
         self.shared: dict[Any, Any] = {}
+        self._damping: Array | None = None
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
@@ -84,7 +85,16 @@ class Frame:
         drift = self._steady_drift
         for law, axis in self._moving:
             self.unpack(drift[law, axis])[...] = self.problem.drift_at(law, axis, t, self.coordinates)
-        return Coefficients(drift, self.problem.diffusion(t))
+        diffusion = self.problem.diffusion(t)
+        if self._damping is None:  # set once, so that it puts no kinks in time
+            self._damping = self._against_outflow(self.unpack(drift[0]), diffusion[0])
+        return Coefficients(drift, diffusion, self._damping)
+
+    def _against_outflow(self, drift: Array, diffusion: float) -> Array:
+        """Where the flow leaves the box, the edge sends the shortest wave back in, unless something damps it."""
+        faces = [(-drift[k].take(0, k).min(), drift[k].take(-1, k).max()) for k in range(self.dimension)]
+        outflow = np.max(faces, axis=1) * ~self.closed
+        return np.maximum(outflow / diffusion / self.spacing - 7 / self.spacing**2, 0) / 4**REACH
 
     @cached_property
     def _moving(self) -> list[tuple[int, int]]:

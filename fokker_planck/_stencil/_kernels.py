@@ -39,6 +39,7 @@ class Coefficients(NamedTuple):
 
     drift: Array  # [law, axis, node]
     diffusion: Array  # [law]
+    damping: Array  # [axis]: of the 12th differences, as a multiple of the diffusion
 
 
 @kernel
@@ -60,8 +61,7 @@ def apply_generator(layout: Layout, coefficients: Coefficients, unit: float, sta
             block = out[law, first : first + BLOCK]
             block[:] = 0.0
             for axis in range(dimension):
-                spread, carried = layout.scratch[0], layout.scratch[axis + 1]
-                _differences(spread, carried, halo + first, layout.strides[axis], layout.spacing[axis], block)
+                _differences(layout, axis, coefficients.damping[axis], halo + first, block)
             inside = layout.inside[first : first + BLOCK]
             for i in range(len(block)):
                 block[i] *= inside[i]
@@ -93,16 +93,18 @@ def _wrap(wraps: Indices, values: Array, halo: int) -> None:
 
 
 @kernel
-def _differences(spread: Array, carried: Array, first: int, stride: int, spacing: float, out: Array) -> None:
-    second, slope, centre = 1 / spacing**2, 1 / spacing, -2 * _SECOND.sum()
+def _differences(layout: Layout, axis: int, damping: float, first: int, out: Array) -> None:
+    spread, carried, stride = layout.scratch[0], layout.scratch[axis + 1], uint64(layout.strides[axis])
+    slope = 1 / layout.spacing[axis]
+    centre = -2 * _SECOND.sum() * slope**2 - damping * _ROUGH[0]
     for i in range(uint64(len(out))):
         here = uint64(first) + i
         curvature, flow = centre * spread[here], 0.0
         for k in range(REACH):
-            step = uint64(k + 1) * uint64(stride)
-            curvature += _SECOND[k] * (spread[here + step] + spread[here - step])
+            step, weight = uint64(k + 1) * stride, _SECOND[k] * slope**2 - damping * _ROUGH[k + 1]
+            curvature += weight * (spread[here + step] + spread[here - step])
             flow += _FIRST[k] * (carried[here + step] - carried[here - step])
-        out[i] += second * curvature - slope * flow
+        out[i] += curvature - slope * flow
 
 
 @kernel

@@ -67,6 +67,8 @@ class March:
             if refits > MOST_REFITS_IN_PLACE:
                 raise OutOfReach("the laws are too rough for the high-order scheme")
             if misfit is not None:
+                if not refits:
+                    misfit.blame_edges(self.fit)
                 self._mend(misfit, tighten=refits < 2 and self.exploring)
             elif self.route and self.t == until:
                 stage, self.exploring = self.route.pop(0), False
@@ -124,7 +126,7 @@ class March:
 
     def _note_stage(self) -> None:
         if self.exploring and (self.t > self.settled_at or not self.horizon):
-            drift, diffusion = self.frame.coefficients(self.t)
+            drift, diffusion, _ = self.frame.coefficients(self.t)
             inside = (
                 slice(*nodes.searchsorted(ends)) for nodes, ends in zip(self.frame.nodes, self.reached[1], strict=True)
             )

@@ -25,13 +25,12 @@ def test_the_error_bar_covers_the_truth(seed):
 
 
 def test_a_biased_solver_is_caught(monkeypatch):
-    honest = fp.divergence
+    honest = fp.measure
 
     def biased(*arguments, **options):
-        curve = honest(*arguments, **options)
-        return replace(curve, values=curve.values + 3 * curve.error)
+        return [replace(curve, values=curve.values + 3 * curve.error) for curve in honest(*arguments, **options)]
 
-    monkeypatch.setattr(fp, "divergence", biased)
+    monkeypatch.setattr(fp, "measure", biased)
     assert calibration.run(0).outcome == "miss"
 
 

@@ -36,7 +36,7 @@ def _table(q: Quantities, solve: Callable[[Array], Estimate]) -> tuple[CountVect
     n, probabilities, delta = q.scenario.data.n, population(q)[1], q.scenario.delta
     # Enough draws that no failure among them bounds the probability below delta.
     solves = budget(q, min(10 * SOLVES, math.ceil(1.25 * math.log(2 * len(q.at) / MISS_RATE) / delta)))
-    if (few := listed(n, probabilities, 80)) is not None:
+    if (few := listed(n, probabilities, 80 if q.scenario.dimension == 1 else 12)) is not None:
         return few, solve(few.counts), 0, "summed over all"
     vectors = listed(n, probabilities, INTERPOLATED_VECTORS, negligible=delta * q.rtol / 100)
     if allows_fractions(q) and q.on_grid and 5 ** (len(probabilities) - 1) <= solves:
