@@ -70,7 +70,7 @@ class Extrapolated:
             value, error = self._despite_kinks(values)
             return np.where(error < wide, value, base), np.minimum(error, wide)
         three, four, five = (np.tensordot(_weights_at_zero(squares[-k:]), last[-k:], 1) for k in (3, 4, 5))
-        narrow = np.maximum(20 * abs(five - four), 6 * abs(four - three))
+        narrow = np.maximum(30 * abs(five - four), 6 * abs(four - three))  # covers even a first-order error
         # Either the slope against h^2 has settled, or it is changing sign and the next term has settled.
         bends = np.diff(slopes, axis=0) / (squares[:-2] - squares[2:]).reshape(steps[1:].shape)
         settled = _steady(slopes[-2:], 0.25) | _steady(bends[-2:], 0.25) | (changes.max(axis=0) <= 50 * noise)

@@ -15,9 +15,9 @@ from fokker_planck._stencil._march import March
 from fokker_planck._stencil._schedule import merged
 
 # By dimension. Where a level is cheap it is better to start fine than to need a fourth.
-FIRST_ACCURACY = (1.5, 3.0, 4.0)  # in multiples of rtol
-FIRST_ROUGHNESS = (350.0, 2000.0, 3000.0)  # in multiples of that accuracy to the power 0.55
-EDGE = (0.02, 0.3, 0.3)  # in multiples of the accuracy
+FIRST_ACCURACY = (2.5, 1.28, 3.0)  # in multiples of rtol
+FIRST_ROUGHNESS = (2100.0, 2450.0, 3300.0)  # in multiples of that accuracy to the power 0.55
+EDGE = (0.02, 0.2, 0.6)  # in multiples of the accuracy
 RATIO = (1.25, 1.18, 1.16)  # of the spacings of two levels
 MOST_WORK = (5e7, 2e9, 1e10)  # node updates on one level
 TOO_LONG = "the horizon is too long for the steps that the drift allows"

@@ -17,6 +17,7 @@ MOST_NODES = {1: 400, 2: 150, 3: 80}  # along an axis, for the sake of a feature
 POWER = 9  # the 12th difference of a barely resolved density falls about like this power of the spacing
 OUTWARD = np.array([-1, 1])
 FEW_NODES = 150  # a frame this small costs less to keep than to replace
+WORTH_MOVING = 0.8  # the share of the nodes that a tighter frame may keep
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Fit:
         if self.frame.size < FEW_NODES:
             return False
         box, spacing = self.tightened()
-        return bool((np.maximum((box[:, 1] - box[:, 0]) / spacing, 12) / self.frame.shape).prod() < 0.55)
+        return bool((np.maximum((box[:, 1] - box[:, 0]) / spacing, 12) / self.frame.shape).prod() < WORTH_MOVING)
 
     def mended(self, box: Array, spacing: Array, growth: Array) -> tuple[Array, Array]:
         """`box` and `spacing`, changed where this state does not fit. Each side grows by its share `growth`."""

@@ -12,6 +12,7 @@ from fokker_planck._axis import Array, Axis, mesh
 from fokker_planck._job import reserve
 from fokker_planck._problem import Problem
 from fokker_planck._stencil._kernels import REACH, Coefficients, Layout, apply_generator, resample
+from fokker_planck._stencil._lanes import aligned, whole_lanes
 
 ARRAYS = 50  # held at once for each law, most of them Krylov vectors
 
@@ -36,7 +37,8 @@ class Frame:
         ]
         # Two ghosts absorb nearly all. The little that a stencil sees beyond them is the next row's empty edge.
         ghosts = 2 * REACH if self.closed.any() else 2
-        self.padded = (self.shape[0], *(n + ghosts for n in self.shape[1:]))
+        *outer, row = (self.shape[0], *(n + ghosts for n in self.shape[1:]))
+        self.padded = (*outer, whole_lanes(row))
         self.size, self.volume = math.prod(self.padded), float(np.prod(self.spacing))
         self.state_shape = (len(problem.processes), self.size)
         self.shared: dict[Any, Any] = {}
@@ -69,8 +71,9 @@ class Frame:
                     np.concatenate([first + turn, last - turn]),
                     np.concatenate([first, last]),
                 )
-        scratch = np.zeros((self.dimension + 1, self.size + 2 * REACH * strides[0]))
-        return Layout(np.array(self.shape), strides, self.spacing, self.pack(np.ones(self.shape)), wraps, scratch)
+        halo = whole_lanes(REACH * int(strides[0]))
+        scratch, inside = aligned(np.zeros, self.dimension + 1, self.size + 2 * halo), self.pack(np.ones(self.shape))
+        return Layout(np.array(self.shape), strides, self.spacing, inside, wraps, scratch, halo)
 
     def unpack(self, flat: Any) -> Any:
         """A view [..., *nodes] of [..., flat node]."""

@@ -11,14 +11,17 @@ from typing import NamedTuple
 import numba
 import numpy as np
 from numba import uint64
+from numba.cpython.unsafe.tuple import tuple_setitem
 
 from fokker_planck._axis import Array, Indices
+from fokker_planck._stencil._lanes import add_stencil
 
 REACH = 6
 _MIDDLE = comb(2 * REACH, REACH)
 _ROUGH = np.array([(-1) ** k * comb(2 * REACH, REACH + k) for k in range(REACH + 1)], dtype=float)
 _FIRST = -_ROUGH[1:] / _MIDDLE / np.arange(1, REACH + 1)
 _SECOND = 2 * _FIRST / np.arange(1, REACH + 1)
+_EVEN, _ODD = (-2 * float(_SECOND.sum()), *_SECOND.tolist()), tuple((-_FIRST).tolist())
 NOISE_SHARE = 1 / 8192  # the shortest wave has a 12th difference of 4096 times its height
 BLOCK = 1024  # nodes worked on together, to stay in the first-level cache
 
@@ -32,6 +35,7 @@ class Layout(NamedTuple):
     inside: Array  # 1 at the nodes and 0 at the ghosts
     wraps: Indices  # [axis, (ghost, node), copy], for periodic axes
     scratch: Array  # [1 + axis, node], with room for a stencil before and after
+    halo: int  # the length of that room
 
 
 class Coefficients(NamedTuple):
@@ -45,78 +49,56 @@ class Coefficients(NamedTuple):
 @kernel
 def apply_generator(layout: Layout, coefficients: Coefficients, unit: float, state: Array, out: Array) -> None:
     """out = d(state)/dt, where the gap is held as a multiple of `unit`."""
-    size, dimension = state.shape[1], len(layout.shape)
-    halo = REACH * layout.strides[0]
+    size, dimension, halo = uint64(state.shape[1]), len(layout.shape), uint64(layout.halo)
+    scratch, wraps, (drift, diffusion, damping), inverse = layout.scratch, layout.wraps, coefficients, 1 / unit
     for law in range(len(state)):
-        for row in range(dimension + 1):
-            target = layout.scratch[row, halo : halo + size]
-            if row == 0:
-                _scale(coefficients.diffusion, unit, state, law, target)
-            else:
-                _carry(coefficients.drift[0, row - 1], coefficients.drift[law, row - 1], unit, state, law, target)
+        own, from_p = (diffusion[0] - diffusion[1], diffusion[1] * inverse) if law else (diffusion[0], 0.0)
+        for i in range(size):
+            scratch[0, halo + i] = own * state[law, i] + from_p * state[0, i]
         for axis in range(dimension):
-            _wrap(layout.wraps[axis], layout.scratch[0], halo)
-            _wrap(layout.wraps[axis], layout.scratch[axis + 1], halo)
-        for first in range(0, size, BLOCK):
-            block = out[law, first : first + BLOCK]
-            block[:] = 0.0
+            if law:
+                for i in range(size):
+                    q = inverse * state[0, i] - state[1, i]
+                    scratch[axis + 1, halo + i] = drift[0, axis, i] * state[1, i] + drift[1, axis, i] * q
+            else:
+                for i in range(size):
+                    scratch[axis + 1, halo + i] = drift[0, axis, i] * state[0, i]
+            for k in range(wraps.shape[2]):
+                ghost, node = layout.halo + wraps[axis, 0, k], layout.halo + wraps[axis, 1, k]
+                scratch[0, ghost], scratch[axis + 1, ghost] = scratch[0, node], scratch[axis + 1, node]
+        result = out[law]
+        for first in range(0, len(result), BLOCK):
+            last = min(first + BLOCK, len(result))
+            for i in range(uint64(first), uint64(last)):
+                result[i] = 0.0
             for axis in range(dimension):
-                _differences(layout, axis, coefficients.damping[axis], halo + first, block)
-            inside = layout.inside[first : first + BLOCK]
-            for i in range(len(block)):
-                block[i] *= inside[i]
+                even, odd = _weights(1 / layout.spacing[axis], damping[axis])
+                add_stencil(result, (first, last), scratch, axis + 1, layout.halo, layout.strides[axis], even, odd)
+            for i in range(uint64(first), uint64(last)):
+                result[i] *= layout.inside[i]
 
 
 @kernel
-def _scale(diffusion: Array, unit: float, state: Array, law: int, target: Array) -> None:
-    own, from_p = (diffusion[0] - diffusion[1], diffusion[1] / unit) if law else (diffusion[0], 0.0)
-    p, values = state[0], state[law]
-    for i in range(len(target)):
-        target[i] = own * values[i] + from_p * p[i]
-
-
-@kernel
-def _carry(drift: Array, difference: Array, unit: float, state: Array, law: int, target: Array) -> None:
-    p, gap, inverse = state[0], state[law], 1 / unit
-    if law == 0:
-        for i in range(len(target)):
-            target[i] = drift[i] * p[i]
-    else:
-        for i in range(len(target)):
-            target[i] = drift[i] * gap[i] + difference[i] * (inverse * p[i] - gap[i])
-
-
-@kernel
-def _wrap(wraps: Indices, values: Array, halo: int) -> None:
-    for k in range(wraps.shape[1]):
-        values[halo + wraps[0, k]] = values[halo + wraps[1, k]]
-
-
-@kernel
-def _differences(layout: Layout, axis: int, damping: float, first: int, out: Array) -> None:
-    spread, carried, stride = layout.scratch[0], layout.scratch[axis + 1], uint64(layout.strides[axis])
-    slope = 1 / layout.spacing[axis]
-    centre = -2 * _SECOND.sum() * slope**2 - damping * _ROUGH[0]
-    for i in range(uint64(len(out))):
-        here = uint64(first) + i
-        curvature, flow = centre * spread[here], 0.0
-        for k in range(REACH):
-            step, weight = uint64(k + 1) * stride, _SECOND[k] * slope**2 - damping * _ROUGH[k + 1]
-            curvature += weight * (spread[here + step] + spread[here - step])
-            flow += _FIRST[k] * (carried[here + step] - carried[here - step])
-        out[i] += curvature - slope * flow
+def _weights(slope: float, damping: float) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    even, odd = _EVEN, _ODD
+    for k in range(REACH + 1):
+        even = tuple_setitem(even, k, _EVEN[k] * slope**2 - damping * _ROUGH[k])
+    for k in range(REACH):
+        odd = tuple_setitem(odd, k, _ODD[k] * slope)
+    return even, odd
 
 
 @kernel
 def roughness(layout: Layout, values: Array, local: Array) -> Array:
     """The sum of the absolute 12th differences along each axis. Node by node, they are added to `local`."""
-    size, halo = len(values), REACH * layout.strides[0]
+    size, halo = len(values), layout.halo
     totals, padded, inside = np.zeros(len(layout.shape)), layout.scratch[0], layout.inside
     target = padded[halo : halo + size]
     for i in range(size):
         target[i] = values[i]
     for axis in range(len(layout.shape)):
-        _wrap(layout.wraps[axis], padded, halo)
+        for k in range(layout.wraps.shape[2]):
+            padded[halo + layout.wraps[axis, 0, k]] = padded[halo + layout.wraps[axis, 1, k]]
         total, stride = 0.0, uint64(layout.strides[axis])
         for i in range(uint64(size)):
             here = uint64(halo) + i

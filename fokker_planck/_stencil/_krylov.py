@@ -13,9 +13,10 @@ import numpy as np
 from fokker_planck._axis import Array
 from fokker_planck._stencil._frame import Frame
 from fokker_planck._stencil._kernels import BLOCK, Coefficients, Layout, apply_generator, kernel
+from fokker_planck._stencil._lanes import aligned
 
 DEPTH = 4
-MOST_VECTORS = {1: 48, 2: 40, 3: 28}
+MOST_VECTORS = {1: 40, 2: 40, 3: 30}
 MOST_SUBSTEPS = 2000
 LEAST_TOLERANCE = 2e-15
 
@@ -25,7 +26,8 @@ class KrylovSteps:
         """`rate` is the error allowed in a unit of time."""
         self.frame, self.rate = frame, rate
         self.coefficients = frame.coefficients(0.0)
-        self.basis = np.empty((MOST_VECTORS[frame.dimension] + 1, *frame.state_shape))
+        vectors, (laws, size) = MOST_VECTORS[frame.dimension] + 1, frame.state_shape
+        self.basis = aligned(np.empty, vectors * laws, size).reshape(vectors, laws, size)
         self.evaluations, self.full_reach = 0, 0.0
 
     def step(self, t: float, state: Array, until: float) -> tuple[float, Callable[[Array], Array]]:
@@ -99,7 +101,7 @@ def _follow(band: Array, lengths: Array, rate: float, span: float) -> tuple[floa
     while True:
         steps, propagator = (
             int(min(np.round(span / substep), MOST_SUBSTEPS)),
-            _taylor(band, np.eye(count), np.full(count, substep)),
+            _taylor(band, np.eye(count), np.full(count, substep), substep),
         )
         marks = np.empty((steps + 1, count))
         marks[0] = 0.0
@@ -123,8 +125,8 @@ def _follow(band: Array, lengths: Array, rate: float, span: float) -> tuple[floa
 
 
 @kernel
-def _taylor(band: Array, starts: Array, times: Array) -> Array:
-    """Each column of `starts` advanced by its own time, which is at most two over the norm of the small system."""
+def _taylor(band: Array, starts: Array, times: Array, substep: float) -> Array:
+    """Each column of `starts` advanced by its own time. `substep` times the norm of the small system is at most 2."""
     count, columns = starts.shape
     total, term, following = (
         starts.copy(),
@@ -132,7 +134,8 @@ def _taylor(band: Array, starts: Array, times: Array) -> Array:
         np.zeros((count + DEPTH + 1, columns)),
     )
     term[1 : count + 1] = starts
-    for order in range(1, 23):
+    size, reach = 1.0, 2 * np.abs(times).max() / substep  # against the first order, which is all of a new gap
+    for order in range(1, 24):
         for i in range(count):
             last = count - 1
             under, own, a = band[0, max(i - 1, 0)], band[1, i], band[2, min(i + 1, last)]
@@ -147,14 +150,16 @@ def _taylor(band: Array, starts: Array, times: Array) -> Array:
                 )
                 following[i + 1, k] = value = slope * times[k] * (1 / order)
                 total[i, k] += value
-        term, following = following, term
+        term, following, size = following, term, size * reach / (order + 1)
+        if size < 1e-16:
+            break
     return total
 
 
 @kernel
 def _states(basis: Array, band: Array, units: Array, substep: float, marks: Array, elapsed: Array) -> Array:
-    nearest = np.minimum((elapsed / substep).astype(np.int64), len(marks) - 1)
-    weights = _taylor(band, np.ascontiguousarray(marks[nearest].T), elapsed - nearest * substep)
+    nearest = np.minimum((elapsed / substep + 0.5).astype(np.int64), len(marks) - 1)
+    weights = _taylor(band, np.ascontiguousarray(marks[nearest].T), elapsed - nearest * substep, substep)
     states = np.zeros((len(elapsed), basis.shape[1], basis.shape[2]))
     for law in range(basis.shape[1]):
         for first in range(0, basis.shape[2], BLOCK):

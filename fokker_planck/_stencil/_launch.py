@@ -14,7 +14,7 @@ from fokker_planck._stencil._frame import Frame
 from fokker_planck._stencil._schedule import Stage
 
 MOST_TRIES = 8
-ROOM = (0.7, 1.05, 1.1)  # by dimension: spare nodes, where they are cheap, save refitting the frame
+ROOM = (0.7, 1.05, 1.3)  # by dimension: spare nodes, where they are cheap, save refitting the frame
 
 
 def launch(job: Job, limits: Limits, planned: Stage | None) -> tuple[float, Frame, Array, Fit]:

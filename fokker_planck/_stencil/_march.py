@@ -18,7 +18,7 @@ from fokker_planck._stencil._recorder import Recorder
 from fokker_planck._stencil._runge_kutta import RungeKuttaSteps
 from fokker_planck._stencil._schedule import Stage, hull
 
-LEAST_GROWTH = (0.12, 0.07, 0.05)  # of the length of an axis, by dimension: nodes are dearer in more
+LEAST_GROWTH = (0.12, 0.13, 0.06)  # of the length of an axis, by dimension: nodes are dearer in more
 MOST_REFITS_IN_PLACE = 14
 APART = 1.98  # twice the total variation beyond which a ratio of the densities is noise
 LAP = 20  # steps between forecasts of the work to come

@@ -41,12 +41,13 @@ def job_for(p, q, times, observable, rtol=1e-6):
 def stencil_error(spacing):
     problem = Problem(langevin("x^2/2"))
     frame = Frame(problem, np.array([[-9.0, 9.0]]), np.array([spacing]))
-    t, state, steps = 0.0, np.exp(problem.starts[0].log_density(*frame.nodes))[None], KrylovSteps(frame, 1e-14)
+    state = frame.pack(np.exp(problem.starts[0].log_density(*frame.nodes))[None])
+    t, steps = 0.0, KrylovSteps(frame, 1e-14)
     while t < 1:
         t, states_at = steps.step(t, state, 1.0)
         state = states_at(np.array([t]))[0]
     truth = np.exp(-((frame.nodes[0] - np.exp(-1)) ** 2) / 2 / VARIANCE) / np.sqrt(2 * np.pi * VARIANCE)
-    return abs(state[0] - truth).max()
+    return abs(frame.unpack(state)[0] - truth).max()
 
 
 def lattice_error(spacing, unsplit=False):
@@ -84,8 +85,9 @@ def test_the_three_engines_agree_on_a_nonconvex_problem():
 
 
 @pytest.mark.parametrize("power", [1, 1.5, 2, 3])
-def test_the_bars_hold_when_convergence_is_slower_than_planned(power):
-    cells = np.array(LADDER[:6], float)
+@pytest.mark.parametrize("levels", [5, 6, 9, 14])
+def test_the_bars_hold_when_convergence_is_slower_than_planned(power, levels):
+    cells = np.array(LADDER[:levels], float)
     for model, sizes in [
         (Extrapolated(LADDER), 1 / cells),
         (Extrapolated(LADDER, smooth=False), 1 / cells),

@@ -63,6 +63,11 @@ def test_trap(name):
     assert_covers(fp.divergence(langevin(first, *setting), langevin(second, *setting), [time], **options), truth)
 
 
+def test_a_law_that_spreads_without_end():
+    curve = fp.solve(langevin("-x^2/4"), [8], rtol=1e-6).expect("x^2")
+    assert_covers(curve, 2.25 * np.exp(8) - 2)
+
+
 def test_each_time_is_finite_or_infinite_on_its_own():
     curve = fp.divergence(langevin("x^2/2"), langevin("3*x^2/2"), [0.4, 0.25, 0], "chi_square")
     assert curve.converged
