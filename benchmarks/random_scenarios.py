@@ -8,6 +8,7 @@ summary, with the largest ratio of each claim, goes to benchmarks/largest_ratios
 
 import argparse
 import json
+import signal
 import sys
 import time
 from collections import Counter
@@ -22,6 +23,7 @@ import verification
 from verification.strategies import scenarios
 
 HERE = Path(__file__).parent
+LIMIT = 30  # CPU seconds; the check that is running then is stopped, and counts as inconclusive
 # Shares in 100. Claims about generalization solve for many data sets when n is large, and the plane is dearer still.
 MIX = [
     (scenarios(process="langevin", max_n=3), 30),
@@ -52,9 +54,16 @@ def drawn(done: set[int]) -> Iterator[tuple[int, verification.Scenario]]:
     return ((number, last_of(turns[13 * number % len(turns)], number)) for number in count() if number not in done)
 
 
+def _give_up(*_: object) -> None:
+    raise TimeoutError("stopped at the time limit")
+
+
 def examined(number: int, scenario: verification.Scenario) -> dict[str, Any]:
     start = time.process_time()
+    signal.signal(signal.SIGPROF, _give_up)
+    signal.setitimer(signal.ITIMER_PROF, LIMIT, LIMIT)
     checks = [c for c in verification.verify(scenario, all_claims=True).checks if c.verdict != "not_applicable"]
+    signal.setitimer(signal.ITIMER_PROF, 0)
     return {
         "number": number,
         "scenario": scenario.to_dict(),

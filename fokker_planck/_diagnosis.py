@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 import sde
-from fokker_planck._axis import Array
+from fokker_planck._axis import Array, mesh
 from fokker_planck._features import Feature, abrupt_stretches, kinks_of, narrow_features
 from fokker_planck._problem import Problem
 from fokker_planck._quadrature import find_roots
@@ -35,7 +35,8 @@ class Diagnosis:
     def smooth(self) -> bool:
         """Whether the high-order stencil is worth trying."""
         walled = self.problem.p.boundary == "reflecting" or (self.problem.periodic and self._has_seam())
-        return not walled and all(axes == {TIME} for _, axes in self._kinks)
+        rough_start = any(kinks_of(density.field) or _is_cut_off(density) for density in self.densities)
+        return not (walled or rough_start) and all(axes == {TIME} for _, axes in self._kinks)
 
     def _has_seam(self) -> bool:
         """Whether a drift on a periodic domain fails to join up smoothly."""
@@ -50,10 +51,11 @@ class Diagnosis:
                 return True
         return False
 
-    @cached_property
-    def aligned(self) -> bool:
-        """Whether every kink can be put on nodes: none is oblique to the axes, and none moves."""
-        return all(len(axes) == 1 for _, axes in self._kinks)
+    def aligned(self, box: Array, horizon: float) -> bool:
+        """Whether every kink can be put on nodes: none is oblique, moves, or may hide in a Python function."""
+        functions = [field for field in self.fields if not field.is_formula]
+        hidden = self.problem.potentials is None and narrow_features(functions, box, (0.0, horizon))
+        return not hidden and all(len(axes) == 1 for _, axes in self._kinks)
 
     def breaks(self, axis: int, low: float, high: float) -> Array:
         """The kinks and jumps of the drifts and the starts that lie across `axis`."""
@@ -97,6 +99,13 @@ class Diagnosis:
             turns = np.unique(np.clip(np.concatenate(marks), 0, horizon))
             self._turns[horizon] = turns[np.append(np.diff(turns) > 1e-12 * horizon, True) & (turns > 0)]
         return self._turns[horizon]
+
+
+def _is_cut_off(density: sde.Density) -> bool:
+    """Whether it has not died out by the faces of its box. Even nodes misplace such an edge erratically."""
+    nodes = [np.linspace(low, high, 41) for low, high in density.box]
+    values = np.broadcast_to(density(*mesh(nodes)), (41,) * len(nodes))
+    return any(values.take([0, 1, -2, -1], k).max() > 1e-13 * values.max() for k in range(len(nodes)))
 
 
 def _with_axes(fields: Sequence[sde.Field]) -> list[tuple[sde.Field, set[int]]]:

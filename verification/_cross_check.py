@@ -28,20 +28,28 @@ def divergences_in(examination: Examination) -> list[Any]:
 def cross_check(examination: Examination, check: Check, comparisons: int) -> None:
     """Add the simulator's points to the check, and withdraw its verdict if the engines disagree.
 
-    The false-alarm rate is divided among the `comparisons` curves of the run and their points, so no seed is lucky.
+    The false-alarm rate is divided among the `comparisons` curves of the run, their two tries and their
+    points, so no seed is lucky.
     """
     q, leaves = examination.quantities, divergences_in(examination)
     if q is None or not leaves or not q.on_grid or not check.at:
         return
-    chosen = np.unique(np.ceil(len(q.at) * np.arange(1, POINTS + 1) / POINTS).astype(int) - 1)
-    confidence = 1 - FALSE_ALARM_RATE / (comparisons * POINTS)
-    known = {leaf: q.leaf(leaf).broadcast(q.at.shape)[chosen] for leaf in compiled(examination.measured).leaves}
-    for leaf in leaves:
+    spread = np.unique(np.ceil(len(q.at) * np.arange(1, POINTS + 1) / POINTS).astype(int) - 1)
+    confidence = 1 - FALSE_ALARM_RATE / (2 * comparisons * POINTS)
+    # Likelihood ratios grow heavy tails with time, so where the horizon is out of reach the first checkpoints serve.
+    for chosen in (spread, np.flatnonzero(q.at > 0)[:2]):
         try:
-            paths = q.but(at=q.at[chosen]).cached(("paths", leaf), partial(_simulate, leaf, confidence))
+            then = q.but(at=q.at[chosen])
+            simulated = {leaf: then.cached(("paths", leaf), partial(_simulate, leaf, confidence)) for leaf in leaves}
         except sde.InputError as problem:
-            check.details["cross_check"] = f"the simulator cannot measure this: {problem}"
-            return
+            simulated, excuse = {}, f"the simulator cannot measure this: {problem}"
+        if simulated and all(np.isfinite(paths.error).any() for paths in simulated.values()):
+            break
+    if not simulated:
+        check.details["cross_check"] = excuse
+        return
+    known = {leaf: q.leaf(leaf).broadcast(q.at.shape)[chosen] for leaf in compiled(examination.measured).leaves}
+    for leaf, paths in simulated.items():
         grid, known[leaf] = known[leaf], paths
         if (apart := (grid.low > paths.high) | (paths.low > grid.high)).any():
             index = int(np.argmax(apart))

@@ -62,7 +62,7 @@ def _solve(job: Job, budget: Budget) -> list[Estimate]:
                 for reading in level.readings
             ]
 
-        model = Extrapolated(LADDER, job.diagnosis.aligned)
+        model = Extrapolated(LADDER, job.diagnosis.aligned(planner.box, planner.horizon))
         try:
             estimates = refine(solve, model, rtol=job.rtol, atol=job.atol, levels=len(LADDER), cancel=job.cancelled)
         except OutOfReach:

@@ -68,6 +68,21 @@ def test_a_law_that_spreads_without_end():
     assert_covers(curve, 2.25 * np.exp(8) - 2)
 
 
+@pytest.mark.parametrize("low", [-0.21, -0.5899, -0.83])
+def test_a_start_with_jumps_that_nobody_declared(low):
+    start = sde.Density(lambda x: 1.0 * (low < x) * (x < 0.7489), box=[(-2, 2)])
+    curve = fp.solve(sde.Langevin("x^2/2", beta=1, initial=start), [0.3], rtol=1e-3).expect("x")
+    assert_covers(curve, (low + 0.7489) / 2 * np.exp(-0.3))
+
+
+@pytest.mark.parametrize("place", [-0.62, 0.3137, 0.77])
+def test_a_python_drift_that_jumps(place):
+    settings = {"beta": 2, "initial": sde.Gaussian(0, 0.6)}
+    formulas = [sde.Langevin(f"x^2/2 + {size}*abs(x - {place})", **settings) for size in (0.5, 0.51)]
+    functions = [sde.Diffusion([lambda x, s=s: -x - s * np.sign(x - place)], **settings) for s in (0.5, 0.51)]
+    assert_covers(fp.divergence(*functions, [0.4]), fp.divergence(*formulas, [0.4], rtol=1e-7).values, digits=7)
+
+
 def test_each_time_is_finite_or_infinite_on_its_own():
     curve = fp.divergence(langevin("x^2/2"), langevin("3*x^2/2"), [0.4, 0.25, 0], "chi_square")
     assert curve.converged

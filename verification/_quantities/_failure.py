@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,17 +32,20 @@ def clopper_pearson(hits: Array, draws: int, miss: float) -> tuple[Array, Array]
     return low, np.where(hits < draws, betaincinv(hits + 1, np.maximum(draws - hits, 1), 1 - miss / 2), 1.0)
 
 
-def _table(q: Quantities, solve: Callable[[Array], Estimate]) -> tuple[CountVectors, Estimate, int, str]:
+def _table(q: Quantities, each: Callable[[Quantities], Estimate]) -> tuple[CountVectors, Estimate, int, str]:
     """Data sets, the quantities on each, the number of draws (0 if they are summed), and the method in words."""
     n, probabilities, delta = q.scenario.data.n, population(q)[1], q.scenario.delta
     # Enough draws that no failure among them bounds the probability below delta.
     solves = budget(q, min(10 * SOLVES, math.ceil(1.25 * math.log(2 * len(q.at) / MISS_RATE) / delta)))
+    # A data set that is solved is only compared. One that is interpolated from needs every digit.
+    solve, solve_finely = (partial(tabulate, q.but(rtol=rtol), each) for rtol in (min(10 * q.rtol, 0.01), q.rtol))
     if (few := listed(n, probabilities, 80 if q.scenario.dimension == 1 else 12)) is not None:
         return few, solve(few.counts), 0, "summed over all"
     vectors = listed(n, probabilities, INTERPOLATED_VECTORS, negligible=delta * q.rtol / 100)
     if allows_fractions(q) and q.on_grid and 5 ** (len(probabilities) - 1) <= solves:
         targets = vectors or drawn(q, INTERPOLATED_VECTORS)
-        table = interpolated(solve, targets.counts, min(max(solves, SOLVES), len(targets.counts)), 100 * q.rtol)
+        most = min(max(solves, SOLVES), len(targets.counts))
+        table = interpolated(solve_finely, targets.counts, most, 100 * q.rtol)
         if table is not None:
             return targets, table, 0 if vectors else INTERPOLATED_VECTORS, "interpolated to"
     if vectors is not None and len(vectors.counts) <= 4 * solves:
@@ -67,7 +71,7 @@ def _failure(q: Quantities, first: sde.Node, second: sde.Node) -> Estimate:
         return Estimate.stack([q.leaf(leaf).broadcast(q.at.shape) for leaf in varying])
 
     key = ("failure", varying, q.cautious)
-    vectors, table, draws, method = q.cached(key, lambda q: _table(q, lambda counts: tabulate(q, each, counts)))
+    vectors, table, draws, method = q.cached(key, partial(_table, each=each))
     over_data = q.but(known=known | {leaf: table[:, index] for index, leaf in enumerate(varying)})
     left, right = (over_data.evaluate(tree).broadcast(table[:, 0].value.shape) for tree in (first, second))
     unknown = np.isnan(left.value) | np.isnan(right.value)
