@@ -21,6 +21,7 @@ wheel: .venv/test.stamp
 
 docs: .venv/run.stamp
 	$(BIN)/python docs/generate.py
+	$(BIN)/python docs/figure.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'

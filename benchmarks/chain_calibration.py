@@ -10,6 +10,7 @@ import math
 import sys
 import time
 from collections import Counter
+from decimal import Decimal
 
 import numpy as np
 from scipy.optimize import brentq
@@ -27,34 +28,38 @@ OBJECTIVES = {
 
 def batches(chain):
     """The mean row of each possible batch, and its probability."""
-    rows, counts, size = chain.data.points.astype(LONG), chain.data.counts.tolist(), chain.batch_size
+    rows, counts, size = precise(chain.data.points), chain.data.counts.tolist(), chain.batch_size
     if size == "full":
-        return [(np.array(counts, LONG) @ rows / sum(counts), LONG(1))]
+        return [(precise(counts) @ rows / sum(counts), 1)]
     chances = Counter()
     for draw in itertools.product(range(len(rows)), repeat=size):
-        left, chance = list(counts), LONG(1)
+        left, chance = list(counts), Decimal(1)
         for row in draw:
-            chance *= LONG(max(left[row], 0)) / sum(left)
+            chance *= Decimal(max(left[row], 0)) / sum(left)
             left[row] -= chain.sampling == "without_replacement"
         chances[tuple(sorted(draw))] += chance
-    return [(rows[list(draw)].mean(axis=0), chance) for draw, chance in chances.items() if chance]
+    return [(rows[list(draw)].sum(axis=0) / size, chance) for draw, chance in chances.items() if chance]
 
 
 def mixture(chain, steps):
-    """Weight, mean and covariance of each component."""
-    d, options = chain.dimension, batches(chain)
-    parts = [(LONG(1), chain.initial.mean.astype(LONG), np.diag(chain.initial.std**2).astype(LONG))]
-    for size, noise in zip(chain.step_sizes[:steps], chain.noise, strict=False):
+    """Weight, mean and covariance of each component. The recursion keeps 28 digits, or its round-off would add up."""
+    d, options, unit = chain.dimension, batches(chain), precise(np.eye(chain.dimension))
+    parts = [(1, precise(chain.initial.mean), unit * precise(chain.initial.std) ** 2)]
+    for size, noise in zip(precise(chain.step_sizes[:steps]), precise(chain.noise), strict=False):
         moved = []
         for row, chance in options:
             hessian = row[:1][None] if d == 1 else row[[0, 1, 1, 2]].reshape(2, 2)
-            shrink = np.eye(d) - size * (hessian + chain.weight_decay * np.eye(d))
+            shrink = unit - size * (hessian + Decimal(chain.weight_decay) * unit)
             moved += [
-                (weight * chance, shrink @ mean + size * row[-d:], shrink @ cov @ shrink.T + noise**2 * np.eye(d))
+                (weight * chance, shrink @ mean + size * row[-d:], shrink @ cov @ shrink.T + noise**2 * unit)
                 for weight, mean, cov in parts
             ]
         parts = moved
-    return parts
+    return [tuple(np.asarray(x).astype(str).astype(LONG)[()] for x in part) for part in parts]
+
+
+def precise(numbers):
+    return np.vectorize(Decimal, otypes=[object])(np.asarray(numbers, float))
 
 
 def density(parts, points):

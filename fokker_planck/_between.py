@@ -32,7 +32,9 @@ def _kinked(divergence: sde.Divergence, snapshot: Snapshot) -> Reading:
     values, inexact = positive_part(signed, snapshot.axes)
     values += snapshot.beyond * (snapshot.exact == "p")
     size = snapshot.size(np.maximum(signed, 0) if divergence.epsilon or snapshot.beyond else abs(signed) / 2)
-    reading = replace(size, values=values, scale=values).doubting(inexact, "the laws cross on a curved surface")
+    reading = replace(size, values=values, scale=values).doubting(
+        inexact, "the grid does not resolve where the laws cross"
+    )
     return snapshot.unless_beyond(reading, snapshot.p if divergence.epsilon else snapshot.gap)
 
 

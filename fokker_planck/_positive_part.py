@@ -6,6 +6,7 @@ A sum over nodes would miss the corner where f changes sign, so the interpolant 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numba
 import numpy as np
@@ -17,25 +18,27 @@ LINES_PER_CELL = {2: (9, 6), 3: (3, 2)}  # two rules across the lines, by dimens
 
 def positive_part(values: Array, axes: Sequence[Axis]) -> tuple[Array, Array]:
     """The integral at each time of `values` [time, *nodes], and a bound on the error of the quadrature."""
+    # On even nodes the interpolant errs as much as the scheme does, and the two errors can cancel on a level or two.
+    plainer = [replace(axis, order=axis.order - 2) if axis.even and axis.order >= 10 else axis for axis in axes]
     if len(axes) == 1:
-        return _along_lines(values, *axes[0].cell_polynomials), np.zeros(len(values))
-    results = np.array([_across_lines(frame, axes) for frame in values])
+        best, other = (_along_lines(values, *axis.cell_polynomials) for axis in (axes[0], plainer[0]))
+        return best, abs(best - other)
+    results = np.array([_across_lines(frame, axes, plainer) for frame in values])
     return results[:, 0], 2 * abs(results[:, 0] - results[:, 1])
 
 
-def _across_lines(frame: Array, axes: Sequence[Axis]) -> list[float]:
+def _across_lines(frame: Array, axes: Sequence[Axis], plainer: Sequence[Axis]) -> list[float]:
     # Lines that cross the surface f = 0 squarely give integrals that vary smoothly from line to line.
     weighted = abs(frame) * outer([axis.weights for axis in axes])
     crossings = [np.sum(np.diff(frame > 0, axis=k) * np.delete(weighted, 0, k)) for k in range(len(axes))]
     direction = int(np.argmax(crossings))
-    polynomials = axes[direction].cell_polynomials
     others = [axis for k, axis in enumerate(axes) if k != direction]
     results = []
-    for count in LINES_PER_CELL[len(axes)]:
+    for count, line in zip(LINES_PER_CELL[len(axes)], (axes[direction], plainer[direction]), strict=True):
         lines, rules = np.moveaxis(frame, direction, -1), [axis.gauss_rule(count) for axis in others]
         for k, axis in enumerate(others):
             lines = along(axis.interpolation(rules[k][0]), lines, k)
-        integrals = _along_lines(np.ascontiguousarray(lines).reshape(-1, lines.shape[-1]), *polynomials)
+        integrals = _along_lines(np.ascontiguousarray(lines).reshape(-1, lines.shape[-1]), *line.cell_polynomials)
         results.append(float(integrals @ outer([weights for _, weights in rules]).ravel()))
     return results
 

@@ -15,7 +15,7 @@ calibration, pairs, spectral = map(
     importlib.import_module, ["calibration", "known_answers.pairs", "known_answers.spectral"]
 )
 
-SEEDS = [0, 1, 3, 4, 9, 10, 11, 12, 13, 14, 15, 17, 19, 20, 21, 22, 23, 26, 27, 28, 30, 31, *range(32, 41), 160]
+SEEDS = [0, 1, 3, 4, 9, 10, 11, 12, 13, 14, 15, 17, 19, 20, 21, 22, 23, 26, 27, 28, 30, 31, *range(32, 41), 160, 945]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -79,7 +79,7 @@ def label_ticks(axis: Axis) -> None:
 
 def set_title(ax: Axes, text: str) -> None:
     """A title in which dollar signs are text."""
-    ax.set_title(text if len(text) <= 64 else f"{text[:63]}…", loc="left", parse_math=False)
+    ax.set_title(text if len(text) <= 64 else f"{text[:63]}…", parse_math=False)
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
