@@ -26,10 +26,10 @@ HERE = Path(__file__).parent
 LIMIT = 30  # CPU seconds; the check that is running then is stopped, and counts as inconclusive
 # Shares in 100. Claims about generalization solve for many data sets when n is large, and the plane is dearer still.
 MIX = [
-    (scenarios(process="langevin", max_n=3), 30),
-    (scenarios(process="sgld", max_n=5), 38),
-    (scenarios(process="langevin"), 10),
-    (scenarios(process="sgld"), 20),
+    (scenarios(process="langevin", max_n=3), 40),
+    (scenarios(process="sgld", max_n=5), 46),
+    (scenarios(process="langevin"), 5),
+    (scenarios(process="sgld"), 7),
     (scenarios(process="langevin", dimension=2, max_n=2), 1),
     (scenarios(process="sgld", dimension=2, max_n=2), 1),
 ]

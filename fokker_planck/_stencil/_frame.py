@@ -15,6 +15,7 @@ from fokker_planck._stencil._kernels import REACH, Coefficients, Layout, apply_g
 from fokker_planck._stencil._lanes import aligned, whole_lanes
 
 ARRAYS = 50  # held at once for each law, most of them Krylov vectors
+HARMLESS_PECLET = (7, 50)  # of a cell at an edge, where the flow leaves the box and where it enters
 
 
 class Frame:
@@ -90,14 +91,15 @@ class Frame:
             self.unpack(drift[law, axis])[...] = self.problem.drift_at(law, axis, t, self.coordinates)
         diffusion = self.problem.diffusion(t)
         if self._damping is None:  # set once, so that it puts no kinks in time
-            self._damping = self._against_outflow(self.unpack(drift[0]), diffusion[0])
+            self._damping = self._against_short_waves(self.unpack(drift[0]), diffusion[0])
         return Coefficients(drift, diffusion, self._damping)
 
-    def _against_outflow(self, drift: Array, diffusion: float) -> Array:
-        """Where the flow leaves the box, the edge sends the shortest wave back in, unless something damps it."""
-        faces = [(-drift[k].take(0, k).min(), drift[k].take(-1, k).max()) for k in range(self.dimension)]
-        outflow = np.max(faces, axis=1) * ~self.closed
-        return np.maximum(outflow / diffusion / self.spacing - 7 / self.spacing**2, 0) / 4**REACH
+    def _against_short_waves(self, drift: Array, diffusion: float) -> Array:
+        """The shortest waves run against the flow and bounce off the edges. Where diffusion is too weak, damp them."""
+        faces = [np.append(-drift[k].take(0, k), drift[k].take(-1, k)) for k in range(self.dimension)]
+        out, back = np.array([(face.max(), -face.min()) for face in faces]).T * self.spacing / diffusion
+        excess = np.maximum(np.maximum(out - HARMLESS_PECLET[0], back - HARMLESS_PECLET[1]), 0)
+        return excess * ~self.closed / self.spacing**2 / 4**REACH
 
     @cached_property
     def _moving(self) -> list[tuple[int, int]]:

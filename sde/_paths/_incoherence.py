@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -76,31 +77,71 @@ def incoherence(
         examples, counts = examples_in(tape, chain.objective, chain.data)
         row_at = Choice(tape, counts).at  # type: ignore[assignment]
     watched = tape.kept(generator.integers(chain.data.n, size=draws).repeat(group))
+    visits = _Visits(tape, chain, plan, generator)
     if uses_all_data(chain) and not resample:
         gradient, share = batch_gradient(tape, chain), tape.copy(1 / chain.data.n)
     else:
-        gradient, share = _batch_and_share(tape, chain, examples, row_at, watched)
+        gradient, share = _batch_and_share(tape, chain, examples, row_at, watched, visits.steps_away)
+    visits.count(share)
     stand_in = Examples(tape, chain.objective, population.points).gradient(tape.kept(stand_ins))
     total = _accumulate(tape, chain, gradient, share, minus(stand_in, examples.gradient(row_at(watched))), guess)
 
     with progress(plan.work, "incoherence") as report:
-        estimates = [
-            _estimate(ensemble.read(total).reshape(draws, group), accuracy.risk) if stop else Estimate(0.0, 0.0, 0.0)
-            for stop, ensemble in zip(plan.stops, plan.walk(tape, report), strict=True)
-        ]
+        estimates = []
+        for stop, ensemble in zip(plan.stops, plan.walk(tape, report), strict=True):
+            sums = ensemble.read(total) / visits.excess(ensemble, stop) ** (2 if root else 1)
+            estimates.append(_estimate(sums.reshape(draws, group), accuracy.risk) if stop else Estimate(0.0, 0.0, 0.0))
     return accuracy.curve(plan, estimates, "incoherence").warned()
 
 
+class _Visits:
+    """Where few paths would draw J by the first time asked for, most are made to draw it once, and weighted down."""
+
+    def __init__(self, tape: Tape, chain: SGLD, plan: Plan, generator: np.random.Generator) -> None:
+        self.tape, self.n, last = tape, chain.data.n, max(max(plan.stops), 1)
+        first = min((stop for stop in plan.stops if stop), default=1)
+        rare = not uses_all_data(chain) and first * int(chain.batch_size) < self.n / 4
+        # The chance that the visit comes at step s. Each decade of steps gets the same share; step 0 is no visit.
+        harmonic = 1 / np.arange(1, last + 1)
+        self.unit = 0.9 * rare / harmonic.sum()
+        self.chances = np.append(1 - 0.9 * rare, self.unit * harmonic)
+        chosen = generator.choice(last + 1, plan.paths // plan.group, p=self.chances)
+        self.step, self.drawn = tape.kept(), tape.kept()
+        tape.add(self.step, 1.0)
+        self.steps_away = tape.emit(Op.ABS, self.step - tape.kept(chosen.repeat(plan.group))) if rare else None
+
+    def count(self, share: Value) -> None:
+        self.tape.add(self.drawn, share / self.step)
+
+    def excess(self, ensemble: Any, stop: int) -> Samples:
+        """How much likelier than usual each path's batches so far have been made."""
+        return self.n * self.unit * ensemble.read(self.drawn) + self.chances[0] + self.chances[stop + 1 :].sum()
+
+
 def _batch_and_share(
-    tape: Tape, chain: SGLD, examples: Examples, row_at: Callable[[Value], Operand], watched: Value
+    tape: Tape,
+    chain: SGLD,
+    examples: Examples,
+    row_at: Callable[[Value], Operand],
+    watched: Value,
+    steps_away: Value | None,
 ) -> tuple[list[Operand], Value]:
-    """The batch gradient, and the share of the batch that is the watched example. A repeat counts again."""
+    """The batch gradient, and the share of the batch that is the watched example. A repeat counts again.
+
+    Where `steps_away` is 0, the first member is the watched example. Without replacement the two change places.
+    """
     whole = uses_all_data(chain)
     size = chain.data.n if whole else int(chain.batch_size)
     batch = None if whole else Batch(tape, chain.data.counts * 1.0, size, chain.sampling)
-    gradient, share = Gradient(tape), tape.copy(0.0)
+    gradient, share, displaced = Gradient(tape), tape.copy(0.0), tape.copy(0.0)
     with gradient.across_rounds(), tape.loop(size):
-        position = batch.position() if batch else tape.emit(Op.COUNT)
+        position: Any = batch.position() if batch else tape.emit(Op.COUNT)
+        if steps_away is not None:
+            later = tape.emit(Op.COUNT)
+            tape.copy(tape.select(later, displaced, position), out=displaced)
+            swapped = tape.select(tape.emit(Op.ABS, position - watched), position, displaced)
+            other = swapped if chain.sampling == "without_replacement" else position
+            position = tape.select(steps_away, position, tape.select(later, other, watched))
         examples.add_to(gradient, row_at(position), 1 / size)
         tape.add(share, tape.select(tape.emit(Op.ABS, position - watched), 0.0, 1 / size))
     return gradient.total(), share

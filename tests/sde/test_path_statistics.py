@@ -177,3 +177,15 @@ def test_incoherence_takes_the_root_before_the_mean_over_batches(sampling):
     sums = np.arange(len(law)) / 32
     for root, truth in ((True, law @ np.sqrt(sums)), (False, law @ sums)):
         assert_covers(sde.incoherence(chain, [3], population=[0], guess="half", root=root, paths=200_000), truth, 0.03)
+
+
+@pytest.mark.parametrize("sampling", ["with_replacement", "without_replacement"])
+@pytest.mark.parametrize(("n", "size"), [(20, 3), (10**6, 1), (10**6, 4)])
+def test_incoherence_when_the_example_is_seldom_drawn(sampling, n, size):
+    settings = {"noise": 1.0, "step_sizes": np.ones(6), "initial": sde.Gaussian(0, 1), "sampling": sampling}
+    chain = sde.SGLD(sde.Objective("-z*w"), sde.Dataset([1.0], [n]), batch_size=size, **settings)
+    copies = stats.binom(size, 1 / n) if sampling == "with_replacement" else stats.bernoulli(size / n)
+    one_step = np.bincount(np.arange(size + 1) ** 2, copies.pmf(np.arange(size + 1)))
+    laws = [np.polynomial.polynomial.polypow(one_step, steps) for steps in (1, 6)]
+    truth = [law @ np.sqrt(np.arange(len(law)) / 8) / size for law in laws]
+    assert_covers(sde.incoherence(chain, [1, 6], population=[0], guess="half", paths=1_000_000), truth, 0.05)
