@@ -79,12 +79,14 @@ class Laws:
         """An information at each checkpoint, which is exactly zero where there is nothing `mixed`."""
         frames = [np.ascontiguousarray(frame) for frame in self.grid.masses.swapaxes(0, 1)]
         # Where the laws are noise, so are their ratios: a second value, from every other node, drowns that noise.
-        lifts = 3 * self.grid.error / len(self.grid.coarse)
+        solved = np.isfinite(self.grid.error)
+        unsure = np.where(solved, self.grid.error, 2.0)
+        lifts = 3 * unsure / len(self.grid.coarse)
         coarse = [frame[:, self.grid.coarse] + lift for frame, lift in zip(frames, lifts, strict=True)]
         values = np.maximum(np.stack([at(frame) for frame in frames], axis=1), 0)
         rough = np.stack([at(frame / frame.sum(axis=1, keepdims=True)) for frame in coarse], axis=1)
         # Elsewhere a change of the laws is weighted by the log-ratio of a law to the mixture, of the order of sqrt(I).
-        error = 15 * self.grid.error * np.sqrt(values) + 3 * abs(rough - values) + 1e-14
+        error = np.where(solved, 15 * unsure * np.sqrt(values) + 3 * abs(rough - values) + 1e-14, np.inf)
         distinct = np.outer(mixed, np.ptp(self.grid.masses, axis=0).any(axis=1))
         values, error = values * distinct, np.where(distinct, error, 0.0)
         return Estimate.between(values, np.maximum(values - error, 0), values + error)
