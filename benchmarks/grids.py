@@ -63,10 +63,16 @@ def measure(runner, name):
     return {"seconds": min(seconds[1:]), "rtol": rtol or work.rtol, "error": abs(value / work.answer - 1), "bar": bar}
 
 
+def in_fresh_process(runner, name):
+    command = [sys.executable, __file__, name, "--only", runner, "--in-process"]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
     parser.add_argument("--only", nargs="+", choices=["ours", *PEERS], default=["ours", *PEERS])
+    parser.add_argument("--rounds", type=int, default=1, help="take turns this often, and keep the best time of each")
     parser.add_argument("--in-process", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.in_process:
@@ -75,10 +81,10 @@ def main():
     print("| workload | solver | tolerance | time (ms) | times ours | error | error bar |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
     for name in options.workloads:
+        rounds = [[in_fresh_process(runner, name) for runner in options.only] for _ in range(options.rounds)]
         our_seconds = None
-        for runner in options.only:
-            command = [sys.executable, __file__, name, "--only", runner, "--in-process"]
-            result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
+        for runner, *results in zip(options.only, *rounds, strict=True):
+            result = min(results, key=lambda result: result["seconds"])
             our_seconds = result["seconds"] if runner == "ours" else our_seconds
             ratio = f"{result['seconds'] / our_seconds:.3g}" if our_seconds else ""
             bar = f"{result['bar']:.1e}" if result["bar"] else "none"

@@ -8,12 +8,14 @@ summary, with the largest ratio of each claim, goes to benchmarks/largest_ratios
 
 import argparse
 import json
+import os
 import signal
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -49,16 +51,26 @@ def last_of(strategy: Any, number: int) -> verification.Scenario:
     return found[-1]
 
 
-def drawn(done: set[int]) -> Iterator[tuple[int, verification.Scenario]]:
+def drawn(records: list[dict[str, Any]]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The scenarios that are not in the log yet, none twice."""
     turns = [strategy for strategy, share in MIX for _ in range(share)]
-    return ((number, last_of(turns[13 * number % len(turns)], number)) for number in count() if number not in done)
+    numbers, seen = {record["number"] for record in records}, [record["scenario"] for record in records]
+    for number in count():
+        if number in numbers:
+            continue
+        document = last_of(turns[13 * number % len(turns)], number).to_dict()
+        if document not in seen:
+            seen.append(document)
+            yield number, document
 
 
 def _give_up(*_: object) -> None:
     raise TimeoutError("stopped at the time limit")
 
 
-def examined(number: int, scenario: verification.Scenario) -> dict[str, Any]:
+def examined(draw: tuple[int, dict[str, Any]]) -> dict[str, Any]:
+    number, document = draw
+    scenario = verification.Scenario.from_dict(document)
     start = time.process_time()
     signal.signal(signal.SIGPROF, _give_up)
     signal.setitimer(signal.ITIMER_PROF, LIMIT, LIMIT)
@@ -66,7 +78,7 @@ def examined(number: int, scenario: verification.Scenario) -> dict[str, Any]:
     signal.setitimer(signal.ITIMER_PROF, 0)
     return {
         "number": number,
-        "scenario": scenario.to_dict(),
+        "scenario": document,
         "seconds": round(time.process_time() - start, 2),
         "checks": {check.claim: [check.verdict, check.ratio] for check in checks},
         "reasons": {check.claim: check.reason for check in checks if check.verdict in ("violated", "inconclusive")},
@@ -97,16 +109,17 @@ def main() -> int:
     options.log.touch()
     records = [json.loads(line) for line in options.log.read_text().splitlines()]
     deadline = time.monotonic() + options.seconds
-    for number, scenario in drawn({record["number"] for record in records}):
-        if len(records) >= options.scenarios or time.monotonic() > deadline:
-            break
-        if any(record["scenario"] == scenario.to_dict() for record in records):
-            continue
-        records.append(examined(number, scenario))
-        with options.log.open("a") as log:
-            print(json.dumps(records[-1]), file=log)
-        for claim, reason in records[-1]["reasons"].items():
-            print(f"scenario {number}: {claim} is {records[-1]['checks'][claim][0]}: {reason}", flush=True)
+    os.environ.update(NUMBA_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # one process a core
+    draws = islice(drawn(records.copy()), max(0, options.scenarios - len(records)))
+    with get_context("spawn").Pool() as pool:
+        for record in pool.imap_unordered(examined, draws):
+            records.append(record)
+            with options.log.open("a") as log:
+                print(json.dumps(record), file=log)
+            for claim, reason in record["reasons"].items():
+                print(f"scenario {record['number']}: {claim} is {record['checks'][claim][0]}: {reason}", flush=True)
+            if time.monotonic() > deadline:
+                break
     result = summary(records)
     options.out.write_text(json.dumps(result, indent=1) + "\n")
     verdicts = Counter(result["verdicts"])
