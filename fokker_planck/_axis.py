@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+import sde
 
 Array = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -129,7 +130,7 @@ def along(matrix: Any, values: Array, axis: int) -> Array:
     return np.asarray(matrix @ turned.reshape(len(turned), -1)).reshape(-1, *turned.shape[1:]).swapaxes(0, axis)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@sde.compiled(error_model="numpy")
 def _lagrange(nodes: Array, breaks: Array, order: int, points: Array) -> tuple[Indices, Array]:
     indices = np.zeros((len(points), order), np.int64)
     coefficients = np.zeros((len(points), order))

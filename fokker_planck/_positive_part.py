@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numba
 import numpy as np
 
+import sde
 from fokker_planck._axis import Array, Axis, Indices, along, outer
 
 LINES_PER_CELL = {2: (9, 6), 3: (3, 2)}  # two rules across the lines, by dimension; their difference is the doubt
@@ -43,7 +43,7 @@ def _across_lines(frame: Array, axes: Sequence[Axis], plainer: Sequence[Axis]) -
     return results
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@sde.compiled(error_model="numpy")
 def _along_lines(lines: Array, indices: Indices, to_monomials: Array, half: Array) -> Array:
     cells, order = indices.shape
     summaries = np.zeros((cells, 3, order))  # from the values to the left end, the right end and the mean
@@ -72,7 +72,7 @@ def _along_lines(lines: Array, indices: Indices, to_monomials: Array, half: Arra
     return totals
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@sde.compiled(error_model="numpy")
 def _positive_area(polynomial: Array) -> float:
     """On [-1, 1], for a polynomial with at most one turning point there."""
     turn = _root(polynomial, -1.0, 1.0, 1)
@@ -84,7 +84,7 @@ def _positive_area(polynomial: Array) -> float:
     return area
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@sde.compiled(error_model="numpy")
 def _root(polynomial: Array, low: float, high: float, derivative: int) -> float:
     """A root between `low` and `high` by the Illinois rule, or `high` if the sign is the same at both."""
     at_low, at_high = _value(polynomial, low, derivative), _value(polynomial, high, derivative)
@@ -100,7 +100,7 @@ def _root(polynomial: Array, low: float, high: float, derivative: int) -> float:
     return high
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@sde.compiled(error_model="numpy")
 def _value(polynomial: Array, x: float, derivative: int) -> float:
     """The polynomial (0), its derivative (1) or its integral from zero (-1)."""
     total = 0.0

@@ -10,6 +10,7 @@ from typing import Any
 import numba
 import numpy as np
 
+import sde
 from fokker_planck._axis import Array, Axis, Indices, mesh, outer
 
 AT_THE_EDGE = "the integrand has not died out at the edge of the box"
@@ -132,7 +133,7 @@ class Reading:
         return replace(self, doubt=self.doubt + doubt, cause=cause if larger and cause else self.cause)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@sde.compiled(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _size(values: Array, weights: Array, shape: Indices, rims: Indices) -> tuple[Array, Array, Array]:
     totals, doubts, shares = np.zeros(len(values)), np.zeros(len(values)), np.zeros((len(shape), 2))
     marginals, length = np.empty((len(shape), shape.max())), shape[-1]

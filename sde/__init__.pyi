@@ -1,3 +1,4 @@
+from ._compiled import compiled as compiled
 from ._curve import Curve as Curve
 from ._dataset import Dataset as Dataset
 from ._diffusion import Diffusion as Diffusion

@@ -1,4 +1,6 @@
 import ast
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -33,3 +35,21 @@ def test_imports_go_one_way_and_through_the_export_lists(package):
 def test_every_export_loads_in_a_fresh_interpreter(package):
     program = f"import {package} as p; print(sum(getattr(p, name) is not None for name in p.__all__) - len(p.__all__))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "0\n"
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    # A file in the place of each directory stops a superuser too, as permissions would not.
+    for package in LAYERS:
+        shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
+    for source in list(tmp_path.rglob("*.py")):
+        (source.parent / "__pycache__").touch()
+    home = tmp_path / "home"
+    home.touch()
+    program = (
+        "import sde, fokker_planck as fp, verification; verification.verify, sde.simulate, fp.solve\n"
+        "print(sde.__file__, sde.compiled()(lambda x: x + 1)(1))"
+    )
+    (tmp_path / "program.py").write_text(program)
+    environment = os.environ | {"HOME": str(home), "XDG_CACHE_HOME": str(home), "NUMBA_CACHE_DIR": str(home)}
+    done = subprocess.run([sys.executable, tmp_path / "program.py"], env=environment, capture_output=True, text=True)
+    assert done.stdout == f"{tmp_path / 'sde' / '__init__.py'} 2\n", done.stderr

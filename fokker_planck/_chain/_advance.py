@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+import sde
 from fokker_planck._axis import Array, Indices
 from fokker_planck._chain._ripple import reaches_edge, roughness, sizes_of
 from fokker_planck._chain._splines import PAD, blur_taps, correlate_axis, gather, sharpen, spread
@@ -27,7 +27,7 @@ class Transfer(NamedTuple):
     owner: Indices  # [move], the row of step sizes that applies
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@sde.compiled(fastmath={"contract"})
 def step(values: Array, transfer: Transfer, sizes: Array, noise: Array) -> tuple[Array, Array, Array]:
     """One step of values[channel, node], and each channel's absolute mass that missed the lattice or escaped."""
     channels, shape, weights = len(values), transfer.shape, transfer.weights
@@ -59,7 +59,7 @@ def step(values: Array, transfer: Transfer, sizes: Array, noise: Array) -> tuple
     return np.vstack((first, _blurred(last, shape, noise[-1] / transfer.spacing))), missed, escaped
 
 
-@njit(cache=True, nogil=True)
+@sde.compiled()
 def _blurred(work: Array, shape: Indices, noise: Array) -> Array:
     current = shape + 2 * PAD
     for axis in range(len(shape)):
@@ -68,7 +68,7 @@ def _blurred(work: Array, shape: Indices, noise: Array) -> Array:
     return work
 
 
-@njit(cache=True, nogil=True)
+@sde.compiled()
 def advance(
     values: Array,
     transfer: Transfer,

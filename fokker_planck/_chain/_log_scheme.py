@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+import sde
 from fokker_planck._axis import Array, Indices, outer
 from fokker_planck._chain._lattice import Lattice, grid_points, hull
 from fokker_planck._chain._laws import start_box, start_particles, start_scale
@@ -159,7 +159,7 @@ class LogScheme:
         return sums.ravel() - len(nodes) * np.log(np.sqrt(2 * np.pi) * noise)
 
 
-@njit(cache=True, nogil=True)
+@sde.compiled()
 def _log_sums(masses: Array, centres: Array, rows: Array, columns: Array, floor: float) -> Array:
     """ln of the sum over particles of exp(mass - |node - centre|^2 / 2), leaving out the terms under `floor`."""
     largest, sums = np.full((len(rows), len(columns)), floor), np.zeros((len(rows), len(columns)))

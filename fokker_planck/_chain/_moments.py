@@ -12,10 +12,10 @@ from itertools import product
 from math import comb, factorial
 from operator import add
 
-import numba
 import numpy as np
 from numpy.polynomial import chebyshev
 
+import sde
 from fokker_planck._axis import Array, Indices
 from fokker_planck._chain._batches import Batches
 from fokker_planck._chain._lattice import grid_points
@@ -70,7 +70,7 @@ def matched(gradients: Array, batches: Batches, order: int) -> tuple[Array, Arra
     return centre + half * nodes.T[:, :, None], own, gap
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+@sde.compiled(fastmath={"contract"})
 def _one_example(gradients: Array, shares: Array, powers: Indices) -> Array:
     """The series [term, point] of the sum over rows of share * exp(u . gradient)."""
     _, dimension, count = gradients.shape
@@ -116,7 +116,7 @@ def _tables(order: int, dimension: int) -> tuple[Indices, Indices, Array, Array,
     return np.array(powers), np.array(triples), np.array(surjections, float), points, to_weights
 
 
-@numba.njit(cache=True, nogil=True)
+@sde.compiled()
 def _generating(moments: Array, surjections: Array, triples: Indices, inverse_n: float, size: int) -> Array:
     """The series [term, point] for a batch from that for one example, by Newton's identities."""
     symmetric = np.zeros((min(len(surjections), size + 1), *moments.shape))  # e_r / n^r

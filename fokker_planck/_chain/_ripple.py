@@ -1,16 +1,16 @@
 """Telling a law from the error of its spline: a ripple that alternates in sign from node to node and fades outwards."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+import sde
 from fokker_planck._axis import Array, Indices
 
 _ALIAS = 6e5  # (2 pi - 1)^8, by which the eighth difference of a density exceeds the error of its spline
 _NO_RIPPLE = 1000.0  # floors, above which a value counts whatever the signs of its neighbours
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@sde.compiled(fastmath={"contract"})
 def _eighth_differences(u: Array, stride: int) -> Array:
     """Lines of the flat array run into each other here, which is harmless since the values vanish at both ends."""
     out, s = np.zeros(len(u)), np.uint64(stride)
@@ -21,7 +21,7 @@ def _eighth_differences(u: Array, stride: int) -> Array:
     return out
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
+@sde.compiled(fastmath={"contract", "reassoc"})
 def _absolute_sum(u: Array) -> float:
     total = 0.0
     for i in range(len(u)):
@@ -29,7 +29,7 @@ def _absolute_sum(u: Array) -> float:
     return total
 
 
-@njit(cache=True, nogil=True)
+@sde.compiled()
 def sizes_of(values: Array, least_gap: float) -> Array:
     """The sum of |values| for each channel. A gap under `least_gap` of the law is round-off, and counts as that."""
     sizes = np.zeros(len(values))
@@ -38,7 +38,7 @@ def sizes_of(values: Array, least_gap: float) -> Array:
     return sizes
 
 
-@njit(cache=True, nogil=True)
+@sde.compiled()
 def roughness(values: Array, shape: Indices, sizes: Array) -> Array:
     """For each axis, the relative error of splines through values[channel, node]."""
     worst = np.zeros(len(shape))
@@ -49,7 +49,7 @@ def roughness(values: Array, shape: Indices, sizes: Array) -> Array:
     return worst
 
 
-@njit(cache=True, nogil=True)
+@sde.compiled()
 def ripple(densities: Array, shape: Indices, floor: float) -> Array:
     """The size of the ripple at each node of densities[step, node]; at least `floor` times the mean density."""
     noise = np.empty_like(densities)
@@ -69,7 +69,7 @@ def ripple(densities: Array, shape: Indices, floor: float) -> Array:
     return noise
 
 
-@njit(cache=True, nogil=True)
+@sde.compiled()
 def occupied(values: Array, shape: Indices, floors: Array) -> NDArray[np.bool_]:
     """The nodes at which a channel is over its floor, ripple aside."""
     mask = np.zeros(values.shape[1], np.bool_)
@@ -84,7 +84,7 @@ def occupied(values: Array, shape: Indices, floors: Array) -> NDArray[np.bool_]:
     return mask
 
 
-@njit(cache=True, nogil=True)
+@sde.compiled()
 def reaches_edge(values: Array, shape: Indices, floors: Array) -> bool:
     """Whether a channel is well over its floor on a face of the lattice, ripple aside."""
     for axis, count in enumerate(shape):

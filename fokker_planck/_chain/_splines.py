@@ -7,8 +7,9 @@ and a wave of k radians a cell suffers a relative error of (k / (2 pi - k))^8.
 from math import comb, factorial
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+import sde
 
 from ._vectors import WIDTH, add_scaled, evaluate_polynomials
 
@@ -43,7 +44,7 @@ _SHARPEN_TWICE = np.convolve(SHARPEN, SHARPEN)[56:-56]
 _HERMITE_NODES, _HERMITE_WEIGHTS = np.polynomial.hermite_e.hermegauss(20)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@sde.compiled(fastmath={"contract"})
 def spread(work: Array, shape: NDArray[np.int64], cells: Array, drift: Array, step: float, masses: Array) -> Array:
     """Add masses[channel, particle] at cells - step * drift (both [axis, particle]) to the padded work[channel, node].
 
@@ -88,7 +89,7 @@ def spread(work: Array, shape: NDArray[np.int64], cells: Array, drift: Array, st
     return outside
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
+@sde.compiled(fastmath={"contract", "reassoc"})
 def gather(coefficients: Array, shape: NDArray[np.int64], cells: Array) -> Array:
     """The splines with the padded coefficients[channel, node] at cells[axis, point]; zero beyond the padding."""
     dimension, size = len(shape), coefficients.shape[1]
@@ -121,7 +122,7 @@ def gather(coefficients: Array, shape: NDArray[np.int64], cells: Array) -> Array
     return values
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
+@sde.compiled(fastmath={"contract", "reassoc"})
 def correlate(values: Array, taps: Array, grow: int) -> Array:
     """Slide the centred taps along the middle axis of values[outer, node, inner], which gains `grow` nodes a side."""
     outer, count, inner = values.shape
@@ -147,14 +148,14 @@ def correlate(values: Array, taps: Array, grow: int) -> Array:
     return out
 
 
-@njit(cache=True, nogil=True)
+@sde.compiled()
 def correlate_axis(values: Array, shape: NDArray[np.int64], axis: int, taps: Array, grow: int) -> Array:
     """`correlate` along one axis of values[row, node], whose nodes have the given shape."""
     blocks = values.reshape(-1, shape[axis], np.prod(shape[axis + 1 :]))
     return correlate(blocks, taps, grow).reshape(len(values), -1)
 
 
-@njit(cache=True, nogil=True)
+@sde.compiled()
 def sharpen(values: Array, shape: NDArray[np.int64], grow: int) -> Array:
     """Node values to padded spline coefficients (grow = PAD), or spread masses to node masses (grow = -PAD)."""
     current = shape + PAD - grow
@@ -164,7 +165,7 @@ def sharpen(values: Array, shape: NDArray[np.int64], grow: int) -> Array:
     return values
 
 
-@njit(cache=True, nogil=True)
+@sde.compiled()
 def blur_taps(noise: float) -> Array:
     """The taps that turn spread masses into node masses and add Gaussian noise of that many cells."""
     reach = int(9 * noise) + WIDTH

@@ -13,13 +13,14 @@ from __future__ import annotations
 import numba
 import numpy as np
 
+import sde
 from fokker_planck._axis import Array, Indices
 
 TRICKLE = 1e-300  # added at every node, since subnormal numbers are slow
 RUNG = 1e-100  # deep masses are a mantissa between this and 1, times this to a whole power
 EMPTY = 1e15  # the power for a mass of zero
 
-kernel = numba.njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+kernel = sde.compiled(fastmath={"contract"}, error_model="numpy")
 
 
 @kernel
@@ -144,7 +145,7 @@ def _sweep_pair(masses: Array, factors: Array, stride: int) -> None:
             _add(masses[law, here], factors[2, source, here], masses[law, after])
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"}, inline="always")
+@sde.compiled(fastmath={"contract"}, inline="always")
 def _add(target: Array, factors: Array, source: Array) -> None:
     for i in range(len(target)):
         target[i] += factors[i] * source[i] + TRICKLE
@@ -165,7 +166,7 @@ def _sweep_deep(mantissas: Array, powers: Array, factors: Array, stride: int) ->
         )
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@sde.compiled(inline="always")
 def _sum(first: float, first_power: float, second: float, second_power: float) -> tuple[float, float]:
     total, power = first + second, first_power
     if first_power != second_power and second != 0:

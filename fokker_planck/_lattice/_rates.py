@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 
+import sde
 from fokker_planck._axis import Array, Axis, mesh
 from fokker_planck._problem import Problem
 from fokker_planck._sampling import sample
@@ -54,7 +54,7 @@ def _pushes(problem: Problem, axes: Sequence[Axis], t: float) -> list[Array]:
     return pushes
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@sde.compiled(error_model="numpy")
 def _conductances(pushes: Array, diffusion: Array) -> Array:
     out = np.empty((2, 2 * len(pushes) - 1, pushes.shape[1]))
     own, other = diffusion[0], diffusion[0] - diffusion[-1]
@@ -76,13 +76,13 @@ def _conductances(pushes: Array, diffusion: Array) -> Array:
     return out
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@sde.compiled(error_model="numpy")
 def _bernoulli(u: float) -> float:
     u = min(u, STEEPEST)
     return u / np.expm1(u) if u else 1.0
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@sde.compiled(error_model="numpy")
 def _bernoulli_slope(u: float) -> float:
     if abs(u) < 0.03:
         return -1 / 2 + u / 6 - u**3 / 180 + u**5 / 5040

@@ -8,11 +8,11 @@ from __future__ import annotations
 from math import comb
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numba import uint64
 from numba.cpython.unsafe.tuple import tuple_setitem
 
+import sde
 from fokker_planck._axis import Array, Indices
 from fokker_planck._stencil._lanes import add_stencil
 
@@ -25,7 +25,7 @@ _EVEN, _ODD = (-2 * float(_SECOND.sum()), *_SECOND.tolist()), tuple((-_FIRST).to
 NOISE_SHARE = 1 / 8192  # the shortest wave has a 12th difference of 4096 times its height
 BLOCK = 1024  # nodes worked on together, to stay in the first-level cache
 
-kernel = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")
+kernel = sde.compiled(fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")
 
 
 class Layout(NamedTuple):

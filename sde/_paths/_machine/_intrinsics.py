@@ -4,16 +4,18 @@ import functools
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from ..._compiled import compiled
 
 WIDTH = 8  # Rows given to `dot` and `add_multiple` are padded to a multiple of this.
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INT = ir.IntType(32)
 
 # With error_model="numpy" a division has no zero check, which would stop the loop around it from vectorising.
-inlined: Any = njit(forceinline=True, nogil=True, cache=True, error_model="numpy")
+inlined: Any = compiled(forceinline=True, error_model="numpy")
 
 
 @intrinsic

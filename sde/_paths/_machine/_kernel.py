@@ -7,8 +7,8 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from ..._compiled import compiled
 from . import _elementary as elementary
 from ._intrinsics import WIDTH, add_multiple, address, dot, fma, inlined
 from ._operations import Op
@@ -89,7 +89,7 @@ def _search(out: Any, a: Any, edges: Any, size: int, lanes: int) -> None:
         out[n] = low + (edges[low] <= a[n])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def advance(
     code: Any,
     numbers: Any,
