@@ -1,7 +1,5 @@
 """Integrals over time, by Gauss panels of the solver's own choosing that are split until the integrand is resolved."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """One axis of a tensor grid: its nodes, its quadrature, and interpolation that never crosses a kink."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -9,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.sparse import csr_array
 
 import sde
 
@@ -99,8 +98,6 @@ class Axis:
     @cached_property
     def slopes(self) -> list[tuple[Any, Array]]:
         """For each side of the nodes: a sparse derivative matrix, and that side's share of the node's weight."""
-        from scipy.sparse import csr_array
-
         indices, to_monomials, half = self.cell_polynomials
         powers, sides = np.arange(self.order), []
         for cells, end in (

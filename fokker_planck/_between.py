@@ -1,7 +1,5 @@
 """Divergences, relative Fisher information and entropy on a snapshot."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

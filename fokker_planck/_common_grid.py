@@ -1,7 +1,5 @@
 """The laws of many processes on one grid, so that they can be mixed."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any

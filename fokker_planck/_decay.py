@@ -1,7 +1,5 @@
 """The rates at which a diffusion forgets its start: the lowest eigenvalues of its generator."""
 
-from __future__ import annotations
-
 import heapq
 import warnings
 from dataclasses import dataclass
@@ -14,6 +12,8 @@ from fokker_planck._equilibrium._linear import affine_drift
 from fokker_planck._refinement import OutOfReach, refine
 from fokker_planck._snapshot import Reading
 from fokker_planck._stationary import Stationary, check_at_rest, gibbs_potential
+lazy from fokker_planck._equilibrium._elements import Mesher, error_model
+lazy from fokker_planck._equilibrium._spectra import general_spectrum, reversible_spectrum
 
 MOST_RATES = 100
 _EPSILON = np.finfo(float).eps
@@ -67,9 +67,6 @@ def _of_linear_drift(matrix: Array, count: int, rtol: float) -> DecayRates:
 
 
 def _on_meshes(process: sde.Diffusion, count: int, rtol: float) -> DecayRates:
-    from fokker_planck._equilibrium._elements import Mesher, error_model
-    from fokker_planck._equilibrium._spectra import general_spectrum, reversible_spectrum
-
     if gibbs_potential(process) is not None:
         Stationary(process)  # refuses a potential that does not confine
     reversible = gibbs_potential(process) is not None or (process.dimension == 1 and process.boundary != "periodic")

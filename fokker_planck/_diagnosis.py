@@ -1,7 +1,5 @@
 """What a problem has that grids must know of beforehand: kinks, narrow features and abrupt moments."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import product

@@ -1,7 +1,5 @@
 """Observables of diffusions: try the engines in turn, each on what the ones before it left unconverged."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction

@@ -1,7 +1,5 @@
 """From the values on successive levels to one value and its error bar."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol

@@ -5,8 +5,6 @@ tail exponent. One variance recursion then covers all growth: a superquadratic p
 it gives the exponent beta F at once.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

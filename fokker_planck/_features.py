@@ -4,8 +4,6 @@ A formula is screened term by term with interval arithmetic, which misses nothin
 A Python function can only be sampled.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Where an engine that cannot hold a point begins: at time 0, or one short Euler step after it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple

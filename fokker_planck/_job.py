@@ -1,7 +1,5 @@
 """What an engine is asked to do, and the leash that it runs on."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace

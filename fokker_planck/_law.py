@@ -1,22 +1,19 @@
 """The law of one process at several times."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from matplotlib.axes import Axes
 
 import sde
 from fokker_planck._axis import Array
 from fokker_planck._measure import estimates, measure
 from fokker_planck._observables import DensityAt, Entropy, Mean
 from fokker_planck._request import check_request
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from fokker_planck._plot import plot_law
 
 
 def solve(process: sde.Diffusion | sde.SGLD, times: ArrayLike, *, rtol: float = 1e-4, atol: float = 0.0) -> Law:
@@ -54,7 +51,7 @@ class Law:
         dimension = self.process.dimension
         try:
             array = np.asarray(points, dtype=float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise sde.InputError("points must be numbers in a regular array") from None
         array = array.reshape(-1, 1) if dimension == 1 and array.ndim < 2 else np.atleast_2d(array)
         if array.ndim != 2 or array.shape[1] != dimension or not np.isfinite(array).all():
@@ -86,8 +83,6 @@ class Law:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The density at each time in 1-D; at the last time, its contours in 2-D and its marginals in 3-D."""
-        from fokker_planck._plot import plot_law
-
         shown = self.times if self.process.dimension == 1 else self.times.max(keepdims=True)
         start = self.process.initial
         if isinstance(start, sde.Gaussian) and not start.std.all():

@@ -1,7 +1,5 @@
 """The mean of a function on a snapshot: a plain sum where the grid resolves the function, else adaptive weights."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial

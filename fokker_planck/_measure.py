@@ -1,7 +1,5 @@
 """The one entry to the grid engines: check the request, settle what needs no grid, and solve for the rest."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,6 +17,7 @@ from fokker_planck._request import check_request
 from fokker_planck._stationary import Stationary
 from fokker_planck._tails import tails
 from fokker_planck._time_zero import measure_at_start
+lazy from fokker_planck._chain import measure_chain
 
 
 def divergence(
@@ -101,8 +100,6 @@ def _solve(p: Any, q: Any, times: Array, observables: list[Any], rtol: float, at
     if times[0] == 0 and not isinstance(p, Stationary):
         return measure_at_start(p, q, observables, rtol, atol)
     if isinstance(p, sde.SGLD):
-        from fokker_planck._chain import measure_chain
-
         return measure_chain(p, q, times.astype(np.int64), observables, rtol=rtol, atol=atol)
     return measure_diffusions(p, q, times, observables, rtol, atol)
 

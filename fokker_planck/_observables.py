@@ -1,7 +1,5 @@
 """What can be measured on a pair of laws. Each observable reads itself off a snapshot of any engine."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal

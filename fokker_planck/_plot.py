@@ -1,13 +1,11 @@
 """Pictures of a law: its density in one and two dimensions, its marginals in three."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy import matplotlib.pyplot as plt
+lazy from matplotlib.axes import Axes
 
 Array = NDArray[np.float64]
 Density = Callable[[Array], Array]
@@ -42,14 +40,12 @@ def _sample_visible(density: Density, box: Array) -> tuple[list[Array], Array]:
 
 
 def plot_law(
-    density: Density, box: Array, variables: Sequence[str], labels: Sequence[str], ax: "Axes | None" = None
-) -> "Axes":
+    density: Density, box: Array, variables: Sequence[str], labels: Sequence[str], ax: Axes | None = None
+) -> Axes:
     """Draw `density(points)`, which is [time, point], over `box`, with one label a time.
 
     One dimension shows every time. Two show the contours at the last time, and three its marginals.
     """
-    import matplotlib.pyplot as plt
-
     if ax is None:
         ax = plt.subplots(layout="constrained")[1]
     axes, values = _sample_visible(density, np.asarray(box, dtype=float))

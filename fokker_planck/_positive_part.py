@@ -3,8 +3,6 @@
 A sum over nodes would miss the corner where f changes sign, so the interpolant is integrated between its roots.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """One or two diffusions as the grid engines see them: the coefficients of p, and those of p minus those of q."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -89,7 +87,7 @@ class Problem:
             return [self.p.drift]
         if self.potentials is not None:
             return [self.p.drift, (-self.potentials[1]).gradient()]
-        return [self.p.drift, tuple(map(self._difference, self.p.drift, self.q.drift))]
+        return [self.p.drift, tuple(map(self._difference, self.p.drift, self.q.drift, strict=True))]
 
     def _difference(self, first: sde.Field, second: sde.Field) -> sde.Field:
         difference = first - second

@@ -3,12 +3,11 @@
 The function is integrated adaptively against the interpolant of the density, one axis inside another.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from fokker_planck._axis import Array, Axis, Indices
 
@@ -134,8 +133,6 @@ def find_roots(function: Function, low: Array, high: Array, *arguments: Indices)
 
 def _spread(axis: Axis, count: int, owner: Indices, points: Array, amounts: Array) -> Array:
     """Share the amount at each point among the nodes of its line, as interpolation does."""
-    from scipy.sparse import csr_array
-
     indices, coefficients = axis.stencil(points)
     columns = (indices + len(axis.nodes) * owner[:, None]).ravel()
     rows = np.arange(len(points) + 1) * axis.order

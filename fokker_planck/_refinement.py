@@ -1,7 +1,5 @@
 """The refinement loop: solve on finer and finer levels until the error bars meet the tolerance, or say why not."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Refusing, with the cause, what the grid engines cannot be asked."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

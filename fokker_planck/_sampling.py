@@ -1,7 +1,5 @@
 """Evaluating a user's function on points, with an error that names the point where it is undefined."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

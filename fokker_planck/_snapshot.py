@@ -1,7 +1,5 @@
 """What an engine shows of its laws, and what an observable reads off it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce

@@ -1,7 +1,5 @@
 """Laws that are known outright: the starts of the processes, and fixed laws to compare with."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

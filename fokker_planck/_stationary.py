@@ -1,24 +1,20 @@
 """The stationary law of a diffusion."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from matplotlib.axes import Axes
 
 import sde
 from fokker_planck._axis import Array, mesh
 from fokker_planck._equilibrium._gibbs import Gibbs
 from fokker_planck._equilibrium._linear import affine_drift, gaussian_energy
 from fokker_planck._plot import plot_law
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from fokker_planck._equilibrium._steady import Steady
+lazy from fokker_planck._equilibrium import _steady
+lazy from fokker_planck._equilibrium._steady import Steady
 
 
 class Stationary:
@@ -34,8 +30,6 @@ class Stationary:
         elif (potential := gibbs_potential(process)) is not None:
             self._law = Gibbs(beta * potential, process.domain, rtol)
         else:
-            from fokker_planck._equilibrium import _steady
-
             self._law = _steady.Steady(process, rtol)
 
     @property

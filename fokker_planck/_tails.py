@@ -1,7 +1,5 @@
 """Whether a divergence is infinite. Every box gives a finite number, so this is settled from the tails instead."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Observables at time or step 0, where a law may be a point and no grid could hold it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

@@ -31,7 +31,7 @@ class PythonFunction:
     component: int | None = None  # of a function that returns the whole drift
     axes: tuple[int, ...] = ()  # along which it is differentiated; -1 is time
 
-    def derivative(self, axis: int) -> "PythonFunction":
+    def derivative(self, axis: int) -> PythonFunction:
         return replace(self, axes=(*self.axes, axis))
 
     def __call__(self, coordinates: Sequence[Any], t: Any) -> Any:

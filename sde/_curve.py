@@ -2,16 +2,16 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import matplotlib.pyplot as plt
+lazy import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from pandas import DataFrame
 
 from ._errors import ConvergenceWarning
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from pandas import DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,22 +42,18 @@ class Curve:
     def _axis(self) -> str:
         return "step" if self.times.dtype.kind == "i" else "time"
 
-    def warned(self) -> "Curve":
+    def warned(self) -> Curve:
         """Itself, after warning the caller's caller if it has not converged."""
         if not self.converged:
             warnings.warn(f"{self.label} has not converged: {self.reason}", ConvergenceWarning, stacklevel=3)
         return self
 
-    def to_frame(self) -> "DataFrame":
-        import pandas as pd
-
+    def to_frame(self) -> DataFrame:
         return pd.DataFrame({self._axis: self.times, "value": self.values, "error": self.error})
 
-    def plot(self, ax: "Axes | None" = None, **style: Any) -> "Axes":
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
         """The curve with its error band. `style` goes to `Axes.plot`."""
         if ax is None:
-            import matplotlib.pyplot as plt
-
             ax = plt.subplots(layout="constrained")[1]
         shown = np.flatnonzero(np.isfinite(self.values))
         shown = shown[np.argsort(self.times[shown], kind="stable")]

@@ -26,7 +26,7 @@ class Dataset:
         self.counts.flags.writeable = False
 
     @classmethod
-    def weighted(cls, points: ArrayLike, counts: ArrayLike) -> "Dataset":
+    def weighted(cls, points: ArrayLike, counts: ArrayLike) -> Dataset:
         """Counts may be fractional: a law is smooth in them, which quadrature over data sets relies on."""
         dataset = cls.__new__(cls)
         dataset._fill(points, counts)
@@ -54,7 +54,7 @@ class Dataset:
         total = sum(counts)
         return tuple(count / total for count in counts)
 
-    def replace(self, index: int, example: ArrayLike) -> "Dataset":
+    def replace(self, index: int, example: ArrayLike) -> Dataset:
         """The neighbour in which one copy of row `index` is `example`. Rows keep their numbers."""
         if not isinstance(index, int | np.integer) or not 0 <= index < len(self.points):
             raise InputError(f"cannot replace row {index!r}: the rows are 0 to {len(self.points) - 1}")

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+lazy from scipy.special import erf
 
 from . import _functions as real
 
 
 def _erf(x: Any) -> Any:
-    from scipy.special import erf
-
     return erf(x)
 
 

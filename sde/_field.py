@@ -46,14 +46,14 @@ class Field:
         self._derivatives: dict[int, Field] = {}
 
     @classmethod
-    def from_expression(cls, expression: sp.Expr, dimension: int, rows: Rows | None = None) -> "Field":
+    def from_expression(cls, expression: sp.Expr, dimension: int, rows: Rows | None = None) -> Field:
         """The weighted sum of `expression` over rows of values of its parameters."""
         field = cls(dimension)
         field._add_expression(expression, {(): Fraction(1)} if rows is None else rows)
         return field
 
     @classmethod
-    def from_function(cls, function: PythonFunction, dimension: int) -> "Field":
+    def from_function(cls, function: PythonFunction, dimension: int) -> Field:
         field = cls(dimension)
         field._functions[function] = Fraction(1)
         return field
@@ -71,7 +71,7 @@ class Field:
             del self._rows[basis]
 
     @classmethod
-    def combination(cls, dimension: int, parts: Sequence[tuple[float | Fraction, "Field"]]) -> "Field":
+    def combination(cls, dimension: int, parts: Sequence[tuple[float | Fraction, Field]]) -> Field:
         """The sum of factor * field over the parts."""
         total = cls(dimension)
         for factor, field in parts:
@@ -85,18 +85,18 @@ class Field:
                 _accumulate(total._functions, function, exact * weight)
         return total
 
-    def __add__(self, other: "Field") -> "Field":
+    def __add__(self, other: Field) -> Field:
         return self.combination(self.dimension, [(1, self), (1, other)])
 
-    def __sub__(self, other: "Field") -> "Field":
+    def __sub__(self, other: Field) -> Field:
         return self.combination(self.dimension, [(1, self), (-1, other)])
 
-    def __mul__(self, factor: float | Fraction) -> "Field":
+    def __mul__(self, factor: float | Fraction) -> Field:
         return self.combination(self.dimension, [(factor, self)])
 
     __rmul__ = __mul__
 
-    def __neg__(self) -> "Field":
+    def __neg__(self) -> Field:
         return self * -1
 
     def __repr__(self) -> str:
@@ -169,7 +169,7 @@ class Field:
         for function, exact in self._functions.items():
             yield float(exact) * function(arguments[:-1], arguments[-1])
 
-    def derivative(self, axis: int) -> "Field":
+    def derivative(self, axis: int) -> Field:
         """The exact partial derivative; axis -1 is the time. A Python function is differenced numerically."""
         if axis not in self._derivatives:
             result = Field(self.dimension)
@@ -179,7 +179,7 @@ class Field:
             self._derivatives[axis] = result
         return self._derivatives[axis]
 
-    def gradient(self) -> tuple["Field", ...]:
+    def gradient(self) -> tuple[Field, ...]:
         return tuple(self.derivative(axis) for axis in range(self.dimension))
 
     def symbolic(self) -> sp.Expr:
@@ -192,7 +192,7 @@ class Field:
             ]
         )
 
-    def kinks(self) -> list["Field"]:
+    def kinks(self) -> list[Field]:
         """Fields whose zeros hold every kink and jump."""
         found: dict[frozenset[Any], Field] = {}
         for basis, rows in self._rows.items():
@@ -203,7 +203,7 @@ class Field:
                         found[frozenset((b, *item) for b, r in kink._rows.items() for item in r.items())] = kink
         return list(found.values())
 
-    def collected(self, about: Sequence[float] | NDArray[np.float64] | None = None) -> "Field":
+    def collected(self, about: Sequence[float] | NDArray[np.float64] | None = None) -> Field:
         """The same function with its polynomial terms expanded exactly about a point, so that they cancel too."""
         centre = () if about is None or not np.any(about) else tuple(float(value) for value in about)
         result = Field(self.dimension)

@@ -87,7 +87,7 @@ def constant_values(constants: Mapping[str, object] | None) -> tuple[Layout, tup
     for name, value in (constants or {}).items():
         try:
             arrays[name] = np.asarray(value, dtype=float).ravel().tolist()
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"the constant {name} must be a number, not {value!r}") from None
         if not all(map(math.isfinite, arrays[name])):
             raise InputError(f"the constant {name} must be finite, not {value!r}")

@@ -6,6 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+lazy from rich.console import Console
+lazy from rich.markup import escape
+lazy from rich.progress import Progress
+
 QUIET_SECONDS = 1.0
 _outermost = threading.Lock()
 
@@ -37,10 +41,6 @@ def progress(total: float, description: str) -> Iterator[Callable[..., None]]:
 
 
 def _start_bar(total: float, description: str) -> Any:
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
     console = Console(stderr=True)
     bar = Progress(console=console, transient=True, disable=not (console.is_terminal or console.is_jupyter))
     bar.add_task(escape(description), total=total)

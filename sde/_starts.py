@@ -21,14 +21,14 @@ class Gaussian:
         if (self.std < 0).any():
             raise InputError(f"std must be at least 0, not {self.std.tolist()}")
 
-    def resized(self, dimension: int) -> "Gaussian":
+    def resized(self, dimension: int) -> Gaussian:
         """The same law with `mean` and `std` as arrays of one value a coordinate."""
         for name, array in (("mean", self.mean), ("std", self.std)):
             if array.size not in (1, dimension):
                 raise InputError(f"the Gaussian's {name} has {array.size} values for {dimension} variable(s)")
         return Gaussian(np.zeros(dimension) + self.mean, np.zeros(dimension) + self.std)
 
-    def on(self, space: Space) -> "Gaussian":
+    def on(self, space: Space) -> Gaussian:
         return self.resized(space.dimension)
 
     def __eq__(self, other: object) -> bool:
@@ -54,7 +54,7 @@ class Density:
         self.density = density
         self.box = intervals(box, "box")
 
-    def on(self, space: Space) -> "Density":
+    def on(self, space: Space) -> Density:
         """A copy whose `field` is the density over these variables."""
         if len(self.box) != space.dimension:
             raise InputError(f"the density's box has {len(self.box)} intervals for {space.dimension} variable(s)")

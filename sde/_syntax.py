@@ -38,31 +38,31 @@ class Component:
 @dataclass(frozen=True)
 class Call:
     name: str
-    arguments: tuple["Node", ...]
+    arguments: tuple[Node, ...]
     position: int = field(default=0, compare=False)
     sources: tuple[str, ...] = field(default=(), compare=False)  # the text of each argument
 
 
 @dataclass(frozen=True)
 class Negation:
-    operand: "Node"
+    operand: Node
 
 
 @dataclass(frozen=True)
 class Sum:
-    terms: tuple["Node", ...]
+    terms: tuple[Node, ...]
 
 
 @dataclass(frozen=True)
 class Product:
-    factors: tuple["Node", ...]
-    divisors: tuple["Node", ...]
+    factors: tuple[Node, ...]
+    divisors: tuple[Node, ...]
 
 
 @dataclass(frozen=True)
 class Power:
-    base: "Node"
-    exponent: "Node"
+    base: Node
+    exponent: Node
 
 
 Node = Number | Name | Component | Call | Negation | Sum | Product | Power

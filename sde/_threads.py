@@ -5,10 +5,10 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from typing import TypeVar
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+lazy import numba
+lazy from numba.np.ufunc import parallel
+
 _worker = threading.local()
 
 
@@ -16,9 +16,6 @@ def thread_count() -> int:
     """What `numba.set_num_threads` or NUMBA_NUM_THREADS asks for; 1 inside one of our own workers."""
     if getattr(_worker, "busy", False):
         return 1
-    import numba
-    from numba.np.ufunc import parallel
-
     # Asking Numba would start its own thread pool, which takes time and is not safe to fork.
     return int(numba.get_num_threads() if parallel._is_initialized else numba.config.NUMBA_NUM_THREADS)
 
@@ -28,7 +25,7 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True))
 
 
-def run_in_threads(
+def run_in_threads[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], *, cancel: threading.Event | None = None
 ) -> list[Result]:
     """`function` of each item, in order. Ctrl-C or an error sets `cancel`, and waits for the items already running."""

@@ -1,18 +1,15 @@
 """A claim: an inequality or an identity, and the hypotheses under which it is asserted."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sde
+lazy from verification._examination import Examination
+lazy from verification._quantities import Quantities, Workspace
+lazy from verification._scenario import Scenario
 
-if TYPE_CHECKING:
-    from verification._quantities import Quantities
-    from verification._scenario import Scenario
-
-    Side = str | Callable[[Quantities], Any]
+type Side = str | Callable[[Quantities], Any]
 
 PROCESSES = ("langevin", "sgld")
 
@@ -72,9 +69,6 @@ class Claim:
 
     def validate(self, scenario: Scenario) -> None:
         """Raise InputError if a word of the claim means nothing in this scenario. Nothing is solved."""
-        from verification._examination import Examination
-        from verification._quantities import Workspace
-
         Examination(self, Workspace(scenario))
 
     def formula(self, text: str) -> sde.Node:

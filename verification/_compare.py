@@ -1,13 +1,15 @@
 """The true generalization error beside every bound on it, against steps or against n."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import matplotlib.pyplot as plt
+lazy import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from pandas import DataFrame
 
 import sde
 from verification._claim import Claim
@@ -16,10 +18,7 @@ from verification._examination import Examination
 from verification._quantities import Workspace
 from verification._results import Check
 from verification._scenario import Scenario
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from pandas import DataFrame
+lazy from verification._report._style import drawable, label_ticks, set_title
 
 TRUTH = "true error"
 _AXES = {"steps": "step", "time": "time", "n": "size of the data set, n"}
@@ -43,8 +42,6 @@ class Comparison:
 
     def to_frame(self) -> DataFrame:
         """A column for the true error and for each bound, tightest first."""
-        import pandas as pd
-
         columns = {TRUTH: self.truth.values} | {name: curve.values for name, curve in self.bounds.items()}
         return pd.DataFrame(columns, index=pd.Index(self.truth.times, name=self.against))
 
@@ -53,11 +50,7 @@ class Comparison:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """On logarithmic axes, with the legend in the order of the curves at the right."""
-        from verification._report._style import drawable, label_ticks, set_title
-
         if ax is None:
-            import matplotlib.pyplot as plt
-
             ax = plt.subplots(figsize=(7.6, 4.4), layout="constrained")[1]
         # Styles go by name and not by rank, so that a bound looks the same in both figures of a scenario.
         choices = itertools.cycle({"linestyle": dash, "color": colour} for dash in _DASHES for colour in _COLOURS)

@@ -1,7 +1,5 @@
 """The simulator measures again each divergence that the grid measured. The two engines share no numerics."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

@@ -1,7 +1,5 @@
 """One claim on one scenario: hypotheses, both sides, refinement, and the verdict with its reason."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What a run found: one `Check` for each claim on each scenario, and the file that keeps them."""
 
-from __future__ import annotations
-
 import json
 import platform
 from collections import Counter
@@ -9,16 +7,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from pydantic import TypeAdapter
 
 import sde
 from verification import _json
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
-
-    from verification._scenario import Scenario
+lazy from verification._report import overview_table, plot_check, write_report
+lazy from verification._scenario import Scenario
 
 FORMAT = 1
 VERDICTS = ("violated", "inconclusive", "tight", "holds", "not_applicable")
@@ -80,8 +78,6 @@ class Check:
     @classmethod
     def from_dict(cls, entry: Any) -> Check:
         """The check that an entry of results.json describes."""
-        from pydantic import TypeAdapter
-
         check = TypeAdapter(cls).validate_python(entry)
         for untyped in ("constants", "simulated", "details"):
             setattr(check, untyped, _json.with_infinities(getattr(check, untyped)))
@@ -89,15 +85,11 @@ class Check:
 
     def to_frame(self) -> pd.DataFrame:
         """Both sides and their error, one row a checkpoint."""
-        import pandas as pd
-
         columns = {"measured": self.measured, "error": self.error, "bound": self.bound}
         return pd.DataFrame(columns, index=pd.Index(self.at, name=self.axis))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the measured side with its error band, the bound, and the simulator's points."""
-        from verification._report import plot_check
-
         return plot_check(self, ax)
 
     def __repr__(self) -> str:
@@ -106,8 +98,6 @@ class Check:
         return f"<Check {self.claim} on {self.scenario}: {self.verdict}{ratio}{reason}>"
 
     def _repr_html_(self) -> str:
-        from verification._report import overview_table
-
         return overview_table([self])
 
 
@@ -148,8 +138,6 @@ class Results:
 
     def to_frame(self) -> pd.DataFrame:
         """One row a check."""
-        import pandas as pd
-
         columns = ["scenario", "claim", "verdict", "ratio", "reason"]
         return pd.DataFrame([check.to_dict() for check in self.checks], columns=columns)
 
@@ -166,15 +154,11 @@ class Results:
 
     def save(self, directory: str | Path, *, pdf: bool = False) -> Path:
         """Write results.json, report.html and the figures (SVG, and PDF if asked). Returns the report's path."""
-        from verification._report import write_report
-
         return write_report(self, Path(directory), pdf=pdf)
 
     @classmethod
     def load(cls, path: str | Path) -> Results:
         """Read a results.json, given the file or its directory."""
-        from verification._scenario import Scenario
-
         path = Path(path) / "results.json" if Path(path).is_dir() else Path(path)
         try:
             document = json.loads(path.read_bytes())
@@ -193,6 +177,4 @@ class Results:
         return f"<Results: {', '.join(f'{count} {verdict}' for verdict, count in self.counts.items()) or 'no checks'}>"
 
     def _repr_html_(self) -> str:
-        from verification._report import overview_table
-
         return overview_table(self.checks)

@@ -1,7 +1,5 @@
 """Checking claims on scenarios."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import sde

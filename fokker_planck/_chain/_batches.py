@@ -1,7 +1,5 @@
 """The law of a minibatch, as probabilities of count vectors over the distinct rows of the data."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,10 +1,9 @@
 """How far into the tails a value reaches, as minus the logarithm of the density there."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
+lazy from scipy.special import gammaln, logsumexp
 
 import sde
 from fokker_planck._axis import Array
@@ -73,8 +72,6 @@ def hidden_depth(dynamics: Dynamics, observable: Observable) -> float:
     squares, repeats = np.unique(np.exp(np.ceil(np.log(squares) * 20) / 20), return_counts=True)
 
     def log_moments(power: int) -> Array:
-        from scipy.special import gammaln, logsumexp
-
         i = np.arange(power + 1)[:, None]
         chances = gammaln(power + 1) - gammaln(i + 1) - gammaln(power - i + 1) + i * np.log(rate / (1 - rate))
         mixture = logsumexp(chances + i * (i - 1) * squares / 2, axis=0) + power * np.log1p(-rate)

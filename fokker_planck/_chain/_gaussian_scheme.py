@@ -1,7 +1,5 @@
 """Chains whose step is one affine map stay Gaussian, so their tails are known at any depth and any step size."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The gradients of several objectives at many points."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache

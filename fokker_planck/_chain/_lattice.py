@@ -1,7 +1,5 @@
 """An evenly spaced grid, and densities held on it as splines."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

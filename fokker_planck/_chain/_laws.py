@@ -1,7 +1,5 @@
 """The two forms of a law between steps: the start, and splines on a lattice. Both yield quadrature particles."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -77,7 +75,7 @@ class Start:
 
     @cached_property
     def scale(self) -> Array:
-        return np.min([start_scale(initial) for initial in self.initials], axis=0)
+        return np.stack([start_scale(initial) for initial in self.initials]).min(axis=0)
 
     def particles(
         self, density: float = 1, kinks: Sequence[sde.Field] = (), cuts: Array = NO_CUTS, shifted: bool = False

@@ -1,7 +1,5 @@
 """From the frames of the log scheme to readings of the observables."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any

@@ -4,8 +4,6 @@ Every term is positive, so the density is accurate in relative terms down to exp
 Nodes must resolve the noise of one step, which makes it slower than the spline scheme.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -70,7 +68,7 @@ class LogScheme:
             lattice = Lattice.covering(hull(needed + room, *self.cover), spacing)
             rules = [self._rule(lattice, axis) for axis in range(len(spacing))]
             nodes, log_weights = [nodes for nodes, _ in rules], np.log(outer([weights for _, weights in rules])).ravel()
-            uneven = not all(map(np.array_equal, nodes, lattice.nodes))
+            uneven = not all(map(np.array_equal, nodes, lattice.nodes, strict=True))
             steps, kept, first = [], [], k
             while True:
                 if k + 1 in asked and uneven:

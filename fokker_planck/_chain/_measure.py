@@ -1,7 +1,5 @@
 """Observables of one or two chains: by the spline scheme, and by the log scheme for those that live in the tails."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

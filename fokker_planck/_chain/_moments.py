@@ -5,8 +5,6 @@ sum_r b!/(b - r)! * mean(y)^r / r! with replacement, and sum_r b!/(b - r)! * (n 
 the elementary symmetric polynomial. Each y is of first order in u, so the cost depends on neither b nor n.
 """
 
-from __future__ import annotations
-
 from functools import cache, reduce
 from itertools import product
 from math import comb, factorial
@@ -97,7 +95,7 @@ def _tables(order: int, dimension: int) -> tuple[Indices, Indices, Array, Array,
     powers = [power for power in product(range(order), repeat=dimension) if sum(power) < order]
     place = {power: i for i, power in enumerate(powers)}
     triples = [
-        (place[a], place[b], place[tuple(map(add, a, b))], sum(a), sum(b))
+        (place[a], place[b], place[tuple(map(add, a, b, strict=True))], sum(a), sum(b))
         for a, b in product(powers, repeat=2)
         if sum(a) + sum(b) < order
     ]

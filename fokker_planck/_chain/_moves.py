@@ -4,8 +4,6 @@ Two chains with the same steps, noise and kind of batch are `coupled`: their cha
 gap is fed by the exact difference of the two steps. Otherwise each law is a channel of its own.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction

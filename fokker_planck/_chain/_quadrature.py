@@ -3,8 +3,6 @@
 Without jumps the trapezoid rule converges fastest. With them, each line is cut into Gauss panels that end at the jumps.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

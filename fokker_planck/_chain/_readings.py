@@ -1,7 +1,5 @@
 """From the frames of the spline scheme to readings of the observables, with the doubts that the scheme adds."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

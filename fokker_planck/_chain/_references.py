@@ -1,7 +1,5 @@
 """Laws to compare with that need no solving: a fixed law, or a chain that only decays and diffuses."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,8 +1,7 @@
 """Finding the points from which a chain overshoots further at every step, and so leaves every box."""
 
-from __future__ import annotations
-
 import numpy as np
+lazy from scipy.special import ndtr
 
 from fokker_planck._axis import Array
 from fokker_planck._chain._moves import Dynamics, Stepper
@@ -44,6 +43,4 @@ def _doomed(stepper: Stepper, position: Array, sizes: Array, width: float) -> Ar
     compounds = (lengths[-1] > 1e12 * width) & ~(lengths[-1] / lengths[-2] < 10 * overshoot)
     if not compounds.any():
         return 0.0
-    from scipy.special import ndtr
-
     return np.where(compounds, ndtr(np.log(overshoot / 3) / 0.2), 0.0)

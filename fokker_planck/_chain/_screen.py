@@ -1,7 +1,5 @@
 """Detail of the gradients that evenly spaced particles would miss, or resolve only at great cost."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

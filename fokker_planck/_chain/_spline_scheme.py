@@ -4,8 +4,6 @@ The lattice resolves the law and not the noise of one step, so tiny steps cost n
 is absolute: far tails are noise, and `_log_scheme` takes over where they matter.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Branch and bound over all of space, for where a Gibbs law has its mass and where a drift vanishes."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

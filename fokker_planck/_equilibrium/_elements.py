@@ -1,7 +1,5 @@
 """The generator of an autonomous diffusion, by Lobatto elements on a tensor mesh that grows and refines by levels."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, reduce

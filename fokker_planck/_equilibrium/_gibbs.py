@@ -1,7 +1,5 @@
 """The law proportional to exp(-energy)."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Affine drifts, whose stationary law and decay rates have closed forms."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

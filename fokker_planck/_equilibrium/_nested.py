@@ -3,8 +3,6 @@
 Every line is cut at its own kinks, so a kink or a jump that is oblique to the axes costs no accuracy.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 

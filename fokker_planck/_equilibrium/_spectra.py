@@ -1,7 +1,5 @@
 """The lowest eigenvalues of the generator on one mesh, with the error that the eigensolver adds."""
 
-from __future__ import annotations
-
 import warnings
 from functools import reduce
 from typing import Any

@@ -1,7 +1,5 @@
 """The stationary law of a drift with no potential at hand: the null vector of the generator."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

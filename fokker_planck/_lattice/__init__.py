@@ -4,8 +4,6 @@ A Scharfetter-Gummel jump process on a graded lattice, with implicit steps. It i
 terms at any depth. It is only of second order, so its values are extrapolated over a ladder of levels.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

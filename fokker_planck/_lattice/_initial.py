@@ -1,7 +1,5 @@
 """The starts, as masses on the nodes of a lattice."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial

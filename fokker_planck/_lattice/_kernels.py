@@ -8,8 +8,6 @@ Masses are [law, flat node], where the laws are p alone, or p, q and the gap. Ju
 flat node], with the rates of p minus those of q in the place of the gap.
 """
 
-from __future__ import annotations
-
 import numba
 import numpy as np
 

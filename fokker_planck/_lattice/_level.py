@@ -1,7 +1,5 @@
 """One solve on the lattice, with every cell and every time step of the plan cut into equal parts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The cells of one axis at the coarsest level. Finer levels cut every cell into equal parts."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Finding a coarsest level that holds the laws and the integrands, resolves them, and balances space against time."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
@@ -115,8 +113,9 @@ class Planner:
         shortest = min(self.first, 1.0) / 4
         doublings = np.arange(np.ceil(np.log2(self.horizon / shortest)))
         wanted = shortest * 2.0**doublings
+        either_side = np.searchsorted(marks, wanted)[:, None] + np.arange(-1, 1)
         nearest = np.min(
-            abs(wanted[:, None] - marks[np.clip(np.searchsorted(marks, wanted)[:, None] + [-1, 0], 0, len(marks) - 1)]),
+            abs(wanted[:, None] - marks.take(either_side, mode="clip")),
             axis=1,
         )
         marks = np.union1d(marks, wanted[nearest > 0.2 * wanted])
@@ -127,7 +126,9 @@ class Planner:
         plan = plan or self.plan()
         plan = replace(plan, deep=self.deep and not plan.unsplit)
         level = Level(self.job, plan, parts, pace, budget)
-        if not (self.deep or plan.unsplit) and any(map(self._underflows, self.job.observables, level.readings)):
+        if not (self.deep or plan.unsplit) and any(
+            map(self._underflows, self.job.observables, level.readings, strict=True)
+        ):
             self.deep = True
             return self.run(parts, pace, budget, plan)
         return level

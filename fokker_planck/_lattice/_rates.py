@@ -1,7 +1,5 @@
 """Scharfetter-Gummel jump rates between neighbouring nodes. Their equilibrium is the exact Gibbs law."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

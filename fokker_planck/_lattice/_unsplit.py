@@ -1,10 +1,10 @@
 """Implicit Euler steps for all the axes at once, by sparse elimination: for periodic walls, and for very long steps."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csc_array, diags_array, eye_array
+lazy from scipy.sparse.linalg import splu
 
 from fokker_planck._axis import Array, Indices
 
@@ -12,8 +12,6 @@ from fokker_planck._axis import Array, Indices
 class Unsplit:
     def __init__(self, rates: Array) -> None:
         """`rates` is [axis, up or down, law, *nodes]."""
-        from scipy.sparse import csc_array, diags_array
-
         numbers = np.arange(rates[0, 0, 0].size).reshape(rates.shape[3:])
         targets = np.array([[np.roll(numbers, shift, k) for shift in (-1, 1)] for k in range(len(rates))])
         places = targets.ravel(), np.broadcast_to(numbers, targets.shape).ravel()
@@ -38,9 +36,6 @@ class Unsplit:
             out[k] = masses
 
     def _factor(self, step: float) -> None:
-        from scipy.sparse import eye_array
-        from scipy.sparse.linalg import splu
-
         # Pivots on the diagonal keep the factors of an M-matrix of one sign, and so the masses positive.
         options: dict[str, Any] = {
             "permc_spec": "MMD_AT_PLUS_A",

@@ -4,8 +4,6 @@ Nothing underflows, and a tail a hundred standard deviations out costs no more t
 in one lump or a few; where the logarithm has corners, its levels disagree and the lattice takes over.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from threadpoolctl import threadpool_limits
 

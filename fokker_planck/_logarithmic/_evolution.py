@@ -1,11 +1,10 @@
 """The equations for log p and for log(p/q), and their solution in time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
+lazy from scipy.integrate import DOP853, Radau
 
 from fokker_planck._axis import Array, along
 from fokker_planck._first_instant import Beginning
@@ -21,8 +20,6 @@ def evolve(
     job: Job, space: Polynomials, start: Beginning, moments: Array, accuracy: float, budget: Budget
 ) -> Iterator[Array]:
     """[law, *nodes] at each of the `moments`: log p, and log(p/q) if there is a q. Neither is exactly normalised."""
-    from scipy.integrate import DOP853, Radau
-
     problem, axes = job.problem, range(job.problem.dimension)
     logs = [start.laws[0].log_density(*space.coordinates)]
     if start.log_ratio is not None:

@@ -1,13 +1,11 @@
 """Polynomials on a box, held by their values at Chebyshev points."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from fokker_planck._axis import Array, along, mesh
+from fokker_planck._axis import Array, Indices, along, mesh
 
 
 class Polynomials:
@@ -29,7 +27,7 @@ class Polynomials:
             values = along(basis, along(self.to_series[k], values, k), k)
         return values
 
-    def needed_degrees(self, values: Array, tolerance: float) -> Array:
+    def needed_degrees(self, values: Array, tolerance: float) -> Indices:
         """On each axis, the last degree whose coefficient matters."""
         for k, matrix in enumerate(self.to_series):
             values = along(matrix, values, k)

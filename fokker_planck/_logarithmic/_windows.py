@@ -1,7 +1,5 @@
 """Reading an observable off the logarithms of the laws, on a grid placed where its integrand lives."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 

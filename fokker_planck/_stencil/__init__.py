@@ -4,8 +4,6 @@ Central differences of order 12 on a box that follows the laws, with Krylov or R
 level finds the frames. Each later one has closer nodes, a wider box and more accurate time steps.
 """
 
-from __future__ import annotations
-
 from fokker_planck._error_models import Geometric
 from fokker_planck._job import Budget, Job
 from fokker_planck._refinement import Estimate, OutOfReach, refine

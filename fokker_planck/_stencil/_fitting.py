@@ -1,7 +1,5 @@
 """Keeping the frame fitted to the laws: wide enough, fine enough, and not much more than that."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

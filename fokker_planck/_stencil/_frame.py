@@ -1,7 +1,5 @@
 """An evenly spaced box of nodes, laid out for the kernels, with the problem's coefficients on it."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from typing import Any

@@ -3,8 +3,6 @@
 A state is [law, node]: p, and for a pair the gap p - q. Unsigned indices let LLVM vectorise the loops.
 """
 
-from __future__ import annotations
-
 from math import comb
 from typing import NamedTuple
 

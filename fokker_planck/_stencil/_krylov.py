@@ -4,8 +4,6 @@ Each vector is made orthogonal to the four before it only, which is nearly as go
 is known exactly all the same, and a step lasts for as long as its integral stays within the tolerance.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

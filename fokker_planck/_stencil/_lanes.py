@@ -3,8 +3,6 @@
 Left to itself, LLVM loads every neighbour across two cache lines. Along a row they can be shuffled out of three loads.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The first frame and state of a level."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fokker_planck._axis import Array

@@ -1,7 +1,5 @@
 """One level: advance the laws through all the times, refitting the frame as they move, and read them on the way."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Collecting the states at the times asked for, and reading the observables off them in batches."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

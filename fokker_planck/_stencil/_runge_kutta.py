@@ -1,11 +1,10 @@
 """Time steps for a generator that depends on time, by SciPy's Runge-Kutta method of order 8."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy from scipy.integrate import DOP853
 
 from fokker_planck._axis import Array
 from fokker_planck._refinement import OutOfReach
@@ -21,8 +20,6 @@ class RungeKuttaSteps:
         self.duration: float | None = None
 
     def step(self, t: float, state: Array, until: float) -> tuple[float, Callable[[Array], Array]]:
-        from scipy.integrate import DOP853
-
         frame = self.frame
         bound = min(float(self.marks[np.searchsorted(self.marks, t, side="right")]), until)
         inside = np.nextafter(t, bound) + 1e-14 * (bound - t), np.nextafter(bound, t) - 1e-14 * (bound - t)

@@ -3,8 +3,6 @@
 Following one schedule keeps the spacings of the levels in a fixed ratio, which the error bar relies on.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import reduce
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.special import erf
 
 Interval = NDArray[np.float64]
 
@@ -100,8 +101,6 @@ def _tanh(x: Interval) -> Interval:
 
 
 def _erf(x: Interval) -> Interval:
-    from scipy.special import erf
-
     return widen(erf(x))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.special import stdtrit
 
 HEAVY_TAIL = 0.7  # Above this Pareto shape no sample of a practical size estimates a mean.
 _ROUND_OFF = 1e-13
@@ -30,8 +31,6 @@ def mean_interval(samples: Samples, risk: float) -> Interval:
 
     The second term is what covers skewed samples and rare events, for which the normal approximation is too narrow.
     """
-    from scipy.special import stdtrit
-
     size = len(samples)
     if size < 2:
         return Interval(*whole_line())

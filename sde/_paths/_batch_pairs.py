@@ -38,7 +38,7 @@ class Overlap(NamedTuple):
     only_q: NDArray[np.float64]
 
     @classmethod
-    def of(cls, p: SGLD, q: SGLD) -> "Overlap":
+    def of(cls, p: SGLD, q: SGLD) -> Overlap:
         points, rows = np.unique(np.vstack([p.data.points, q.data.points]), axis=0, return_inverse=True)
         ours, theirs = (
             np.bincount(own, chain.data.counts, len(points))
@@ -109,7 +109,7 @@ def batch_pair(p: SGLD, q: SGLD, overlap: Overlap, side: NDArray[np.float64], *,
     unit = tape.scheduled("size") / tape.scheduled("noise")
     gap = times(unit, minus(rescaled(tape, p, q, drifts[0]), drifts[1]))
 
-    def jump(which: int, row: "Operand | None") -> Sequence[Operand]:
+    def jump(which: int, row: Operand | None) -> Sequence[Operand]:
         """How far, in units of the noise, the step's centre moves if the last member is another row."""
         moved = times(unit * (1 / size), minus(usual[which], examples[which].gradient(row)))
         return moved if which else rescaled(tape, p, q, moved)
@@ -122,7 +122,7 @@ def batch_pair(p: SGLD, q: SGLD, overlap: Overlap, side: NDArray[np.float64], *,
         for normal, offset, ours, theirs in zip(normals(tape), gap, *jumps, strict=True)
     ]
     landings = minus(from_q, gap), from_q
-    common, special = _shift_ratio(tape, gap, from_q), list(map(_shift_ratio, [tape] * 2, jumps, landings))
+    common, special = _shift_ratio(tape, gap, from_q), list(map(_shift_ratio, [tape] * 2, jumps, landings, strict=True))
     if hide_row:
         with np.errstate(divide="ignore"):
             log_shares = Row(Table(tape, np.maximum(np.log(overlap.shared / overlap.shared.sum()), -1e300)[:, None]))

@@ -44,11 +44,11 @@ class Layout(NamedTuple):
         return self.groups * max(4, 2**self.dimension)
 
     @classmethod
-    def with_cells(cls, dimension: int, cells: float) -> "Layout":
+    def with_cells(cls, dimension: int, cells: float) -> Layout:
         return cls(dimension, max(2, round((cells / cls(dimension, 1).cells) ** (1 / dimension))))
 
     @classmethod
-    def suited_to(cls, sample: Sample) -> "Layout":
+    def suited_to(cls, sample: Sample) -> Layout:
         """As fine as leaves the noise within a cell small beside the signal between cells."""
         size, dimension = sample.points.shape
         pilot = cls.with_cells(dimension, 128)

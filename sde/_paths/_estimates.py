@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from .._progress import progress
 from ._bars import Interval, Samples, guarded_interval, mean_interval, whole_line
 from ._plan import PathError, Plan
 
-Reading = TypeVar("Reading")
 Report = Callable[[float], object]
 
 # The bias of a run, in units of what it changes by when its step is doubled, is -1 at weak order 1 and -2.41 at
@@ -78,7 +77,7 @@ def step_bias(fine: Samples, coarse: Samples | None, risk: float, *, of_coarse: 
     return Interval(min(ends), max(ends))
 
 
-def at_two_steps(
+def at_two_steps[Reading](
     plan: Plan,
     readings: Callable[[Plan, bool, Report], Iterator[Reading]],
     estimate: Callable[[Reading, Reading | None], Estimate],
@@ -91,7 +90,9 @@ def at_two_steps(
 
     def attempt(plan: Plan) -> list[Estimate]:
         with progress(1.5 * plan.work, description) as report:
-            return list(map(estimate, readings(plan, False, report), readings(plan.with_steps(0.5), True, report)))
+            return list(
+                map(estimate, readings(plan, False, report), readings(plan.with_steps(0.5), True, report), strict=True)
+            )
 
     try:
         return attempt(plan)

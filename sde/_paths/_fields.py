@@ -72,7 +72,7 @@ class Examples:
                 )
             self._called = [gradient_of(tape, objective.at(point)) for point in points]
 
-    def add_to(self, gradient: Gradient, index: "Operand | None", weight: Operand) -> None:
+    def add_to(self, gradient: Gradient, index: Operand | None, weight: Operand) -> None:
         """`index` None is the row that a loop has reached."""
         row = Row(self._table, index)
         if self._expression is not None:
@@ -100,7 +100,7 @@ class Examples:
             self._tape.add(total, _weight(self._tape, weights), inner(self._tape, gradient, gradient))
         return total
 
-    def gradient(self, index: "Operand | None") -> list[Operand]:
+    def gradient(self, index: Operand | None) -> list[Operand]:
         gradient = Gradient(self._tape)
         self.add_to(gradient, index, 1.0)
         return gradient.total()

@@ -31,7 +31,7 @@ class Weights(NamedTuple):
     log_ratio: Samples
 
     @classmethod
-    def of_mixture(cls, log_ratio: Samples, log_odds: Samples, correction: Samples | float = 0.0) -> "Weights":
+    def of_mixture(cls, log_ratio: Samples, log_odds: Samples, correction: Samples | float = 0.0) -> Weights:
         """M mixes two laws evenly. `log_odds` is the first over the second, and `correction` Q over the second."""
         log_q = correction + math.log(2) - np.maximum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds)))
         return cls(log_q + log_ratio, log_q, log_ratio)

@@ -21,16 +21,16 @@ class Terms(NamedTuple):
     log_unit: float = 0.0
 
     @classmethod
-    def from_logs(cls, logs: Samples) -> "Terms":
+    def from_logs(cls, logs: Samples) -> Terms:
         unit = max(float(logs.max()) - 200, 0.0)
         return cls(np.exp(logs - unit), unit)
 
     @classmethod
-    def of_weights(cls, divergence: Divergence, weights: Weights) -> "Terms":
+    def of_weights(cls, divergence: Divergence, weights: Weights) -> Terms:
         return cls.from_logs(divergence.log_integrand(*weights))
 
     @classmethod
-    def of_energy(cls, divergence: Divergence, energy: Samples) -> "Terms":
+    def of_energy(cls, divergence: Divergence, energy: Samples) -> Terms:
         """For paths on the side a = `divergence.power`, where the integral of P^a Q^(1-a) is E exp(a (a-1) energy/2).
 
         The noise has dropped out of this mean, so a bounded gap gives it no tail at all.

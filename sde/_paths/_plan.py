@@ -41,7 +41,7 @@ class Plan:
     @classmethod
     def of(
         cls, process: Process, times: ArrayLike, paths: int, dt: float | None, seed: int | None, *, even: bool = False
-    ) -> "Plan":
+    ) -> Plan:
         """With `even`, a diffusion's steps can be joined in pairs."""
         asked = check_times(process, times)
         stops = np.unique(asked)
@@ -73,7 +73,7 @@ class Plan:
         """For each time asked for, its place among the stops."""
         return np.searchsorted(self.stops, self.times)
 
-    def with_steps(self, factor: float) -> "Plan":
+    def with_steps(self, factor: float) -> Plan:
         return replace(self, counts=(self.counts * factor).astype(np.int64))
 
     def child_seed(self, key: int) -> np.random.SeedSequence:

@@ -13,6 +13,7 @@ from ._bars import whole_line
 from ._fields import Examples, examples_in, value_of
 from ._functions import inner
 from ._machine import Ensemble, Op, Operand, Tape, Value
+lazy from .._intervals import enclose
 
 Array = NDArray[np.float64]
 Reading = Callable[[Array, float], Array]  # From states[path, coordinate] and the time, to [..., path].
@@ -71,8 +72,6 @@ def squared_gradient_reading(objective: Objective, data: Dataset, scatter: float
 
 
 def value_range(field: Field, box: Sequence[tuple[float, float]], horizon: float = 0.0) -> tuple[float, float]:
-    from .._intervals import enclose
-
     if not field.is_formula:
         return whole_line()
     lows, highs = np.array(box).T

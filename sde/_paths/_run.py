@@ -41,7 +41,7 @@ class Run:
     def __repr__(self) -> str:
         return "Run(times={}, paths={}, dimension={})".format(*self.states.shape)
 
-    def expect(self, function: Function, *, minus: "Run | None" = None, **accuracy: float) -> Curve:
+    def expect(self, function: Function, *, minus: Run | None = None, **accuracy: float) -> Curve:
         """The mean of a formula, or of a Python function of the coordinates.
 
         With `minus`, the mean under that run is subtracted path by path, so that noise which they share cancels.
@@ -73,7 +73,7 @@ class Run:
         reading = squared_gradient_reading(objective, data, scatter, weight_decay)
         return self._curve(reading, None, "squared gradient", Accuracy(**accuracy)).warned()
 
-    def stability(self, other: "Run", loss: Objective, points: ArrayLike, **accuracy: float) -> Curve:
+    def stability(self, other: Run, loss: Objective, points: ArrayLike, **accuracy: float) -> Curve:
         """The largest, over the points z, of |E loss(w; z) - E loss(w'; z)|, where w' follows the other run."""
         rows, wanted = Dataset(points).points, Accuracy(**accuracy)
         limits = cache(lambda: _differences(loss_range(loss, rows)))
@@ -86,12 +86,12 @@ class Run:
         return wanted.curve(self._plan, estimates, "stability").warned()
 
     def _curve(
-        self, reading: Reading, limits: Limits | None, label: str, accuracy: Accuracy, minus: "Run | None" = None
+        self, reading: Reading, limits: Limits | None, label: str, accuracy: Accuracy, minus: Run | None = None
     ) -> Curve:
         columns = self._estimates(reading, limits, accuracy.risk, minus)
         return accuracy.curve(self._plan, [Estimate(*(entry for (entry,) in fields)) for fields in columns], label)
 
-    def _estimates(self, reading: Reading, limits: Limits | None, risk: float, minus: "Run | None") -> Iterator[Any]:
+    def _estimates(self, reading: Reading, limits: Limits | None, risk: float, minus: Run | None) -> Iterator[Any]:
         """At each stop, the fields of `Estimate` with one entry an output. `limits` None is for a square."""
         plan = self._plan
         if minus and (minus.states.shape != self.states.shape or not np.array_equal(minus.times, self.times)):

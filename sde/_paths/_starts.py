@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.special import ndtr, ndtri
 
 from .._diffusion import Diffusion
 from .._errors import InputError
@@ -31,8 +32,6 @@ def draw_starts(process: Process, paths: int, generator: np.random.Generator) ->
 
 
 def _truncated(law: Gaussian, walls: NDArray[np.float64], uniforms: NDArray[np.float64]) -> NDArray[np.float64]:
-    from scipy.special import ndtr, ndtri
-
     low, high = ndtr((walls - law.mean) / np.where(law.std > 0, law.std, 1.0))
     return np.clip(law.mean + law.std * ndtri(np.clip(low + (high - low) * uniforms, 1e-300, 1 - 1e-16)), *walls)
 

@@ -60,7 +60,7 @@ class Row:
     """A row of a table: the same for all paths, one a path, or (if `index` is None) the one that a loop has reached."""
 
     table: Table
-    index: "Operand | None" = None
+    index: Operand | None = None
 
     def __getitem__(self, column: int) -> Operand:
         table = self.table

@@ -189,7 +189,7 @@ def test_a_stated_constant_that_the_model_contradicts_refutes_nothing(quadratic)
 @pytest.mark.parametrize(("upper", "verdict"), [(math.inf, "inconclusive"), (2.0, "inconclusive"), (0.02, "violated")])
 def test_a_constant_estimated_from_below_cannot_refute(quadratic, monkeypatch, upper, verdict):
     estimate = verification.Constant("L", 0.01, 0.01, upper, "estimated")
-    monkeypatch.setattr("verification._constants.find_constant", lambda scenario, name: estimate)
+    monkeypatch.setattr("verification._quantities._settings.find_constant", lambda scenario, name: estimate)
     assert verify(quadratic(), ["prop1.hellinger"]).checks[0].verdict == verdict
 
 

@@ -39,7 +39,7 @@ def _examine(finding: Finding, scenario: Scenario | None, rtol: float) -> list[C
         printed, corrected = verify(scenario, claims, rtol=rtol).checks
     else:
         assert finding.witness is not None
-        printed, corrected = map(_witnessed, [finding.instance] * 2, claims, finding.witness())
+        printed, corrected = map(_witnessed, [finding.instance] * 2, claims, finding.witness(), strict=True)
     printed.expected, corrected.expected = "violated", finding.corrected_verdict
     printed.details |= {
         "instance": scenario.description if scenario else finding.description,

@@ -1,7 +1,5 @@
 """The catalogue. Every module here lists its claims in CLAIMS, and imports nothing heavy."""
 
-from __future__ import annotations
-
 import difflib
 import importlib
 import pkgutil
@@ -9,13 +7,10 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 import sde
 from verification._claim import Claim
-
-if TYPE_CHECKING:
-    from verification._scenario import Scenario
+lazy from verification._scenario import Scenario
 
 HEADLINE = ("prop1.hellinger", "prop1", "prop2.kl", "prop2", "prop3.kl", "prop3", "lemma2", "lemma5", "lemma5.rate")
 

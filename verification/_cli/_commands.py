@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, NoReturn
+lazy from importlib.metadata import version
 
 import typer
 
@@ -23,6 +24,7 @@ from verification._cli._options import (
     parse_vary,
 )
 from verification._files import write_atomically
+lazy from verification._sweep import dask_executor
 
 COMMANDS = ("run", "list", "init", "sweep", "audit", "search")
 
@@ -36,8 +38,6 @@ app = typer.Typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         _terminal.say(f"sgld-verify {version('sgld-verify')}")
         raise typer.Exit
 
@@ -120,8 +120,6 @@ def sweep(
 
     Run the same command again to resume a sweep that was interrupted.
     """
-    from verification._sweep import dask_executor
-
     axes, scenario = parse_vary(vary), load_scenario(file)
     check_writable(out)
     with ExitStack() as stack:

@@ -1,19 +1,17 @@
 """The options that commands share, and the checks that are made on them before any work starts."""
 
-from __future__ import annotations
-
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import sde
 import verification
 from verification import _limits
-
-if TYPE_CHECKING:
-    from verification import Scenario
+lazy from verification import Scenario
+lazy from verification._cli._commands import COMMANDS
+lazy from verification._scenario import suggestion
 
 
 def _tolerance(value: float) -> float:
@@ -41,9 +39,6 @@ def load_scenario(file: Path) -> Scenario:
     """A scenario file, or else a built-in scenario by its name."""
     built_in = verification.built_in_scenarios()
     if not file.exists() and not file.suffix and str(file) not in built_in:
-        from verification._cli._commands import COMMANDS
-        from verification._scenario import suggestion
-
         hint = suggestion(str(file), [*COMMANDS, *built_in, *map(str, Path().glob("*.toml"))])
         raise sde.InputError(f"{file} is not a file, a command or a built-in scenario: {hint}")
     return verification.load(file)

@@ -1,23 +1,19 @@
 """Tables and messages in the terminal. Markup is off everywhere, so users' names print as they are."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import sys
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from verification import _wording
-
-if TYPE_CHECKING:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    from verification import Check, Claim, Results, Sweep
+lazy from verification import Check, Claim, Results, Sweep
 
 _COLOURS = {"violated": "bold red", "inconclusive": "yellow", "tight": "cyan", "holds": "green"}
 _SETTLED = ("holds", "tight")
@@ -113,8 +109,6 @@ def _bar(ratio: float | None) -> str:
 
 
 def _console(stderr: bool = False) -> Console:
-    from rich.console import Console
-
     console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not console.is_terminal:  # a log or a pipe should get each row on one line
         console.width = _PIPE_WIDTH
@@ -122,9 +116,6 @@ def _console(stderr: bool = False) -> Console:
 
 
 def _table(*headings: str) -> Table:
-    from rich import box
-    from rich.table import Table
-
     table = Table(box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
     for heading in headings:
         table.add_column(_cell(heading), overflow="fold")
@@ -150,6 +141,4 @@ def _add_row(table: Table, *cells: str) -> None:
 
 
 def _cell(text: str) -> Text:
-    from rich.text import Text
-
     return Text(_wording.printable(text), style=_COLOURS.get(text, ""))

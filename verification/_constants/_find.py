@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,15 +12,13 @@ from verification._constants._extremes import largest_at_a_row, largest_curvatur
 from verification._constants._model import Model, model_of
 from verification._constants._sub_gaussian import least_sub_gaussian_parameter
 from verification._constants._supremum import PROVED_RTOL, Array, Supremum, largest
-
-if TYPE_CHECKING:
-    from verification._scenario import Scenario
+lazy from verification._scenario import Scenario
 
 _INFIMA = ("m", "loss_min")  # found as minus the supremum of the opposite
 _ROUND_OFF = 1e-9
 
 
-def find_constant(scenario: "Scenario", name: str) -> Constant:
+def find_constant(scenario: Scenario, name: str) -> Constant:
     """One of `NAMES`, over all of R^d and every z of the scenario. A stated one is checked against the model."""
     if name not in NAMES:
         raise sde.InputError(f"unknown constant {name!r}: the constants are {', '.join(NAMES)}")
@@ -39,7 +36,7 @@ def find_constant(scenario: "Scenario", name: str) -> Constant:
     return _check_stated(stated, constant)
 
 
-def _supremum(scenario: "Scenario", name: str, points: Array) -> Supremum:
+def _supremum(scenario: Scenario, name: str, points: Array) -> Supremum:
     model = model_of(scenario.loss if name in ("C", "s", "loss_min", "loss_max") else scenario.objective, points)
     decay = scenario.weight_decay
     match name:
@@ -73,7 +70,7 @@ def _vector(values: Sequence[object]) -> str:
     return parts[0] if len(parts) == 1 else f"({', '.join(shown)})"
 
 
-def _place(scenario: "Scenario", found: Supremum, points: Array) -> str:
+def _place(scenario: Scenario, found: Supremum, points: Array) -> str:
     """In words, where the supremum is reached or how it comes to be infinite."""
     variables, point = _vector(scenario.objective.variables), _vector(found.point)
     where = (found.blow_up or "at {variables} = {point}").format(variables=variables, point=point)
@@ -109,7 +106,7 @@ def _check_stated(stated: float, found: Constant) -> Constant:
     return replace(found, value=stated, status="stated", reason=f"{reason}: {found.reason}")
 
 
-def _check_stated_s(scenario: "Scenario", stated: float) -> Constant:
+def _check_stated_s(scenario: Scenario, stated: float) -> Constant:
     """Half the range is only sufficient, so a smaller s is wrong only if the loss is not s-sub-Gaussian somewhere."""
     probabilities = np.asarray(scenario.population.probabilities, dtype=float)
     points = np.asarray(scenario.population.points, dtype=float)[probabilities > 0]

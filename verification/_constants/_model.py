@@ -44,7 +44,7 @@ class Model:
     def __eq__(self, other: Any) -> bool:
         return self.formula == other.formula and np.array_equal(self.rows, other.rows)
 
-    def with_expression(self, expression: sympy.Expr) -> "Model":
+    def with_expression(self, expression: sympy.Expr) -> Model:
         return Model(replace(self.formula, expression=expression), self.rows)
 
     def evaluate(self, expressions: Sequence[sympy.Expr]) -> Array:

@@ -41,7 +41,7 @@ class Ridge:
     directions: Array
 
     @staticmethod
-    def of(model: Model) -> "Ridge | None":
+    def of(model: Model) -> Ridge | None:
         dimension = len(model.formula.variables)
         if dimension == 1 or (reduced := _along_a_line(model.formula)) is None:
             return None

@@ -28,14 +28,14 @@ class Supremum:
         gap = self.upper - self.lower
         return bool(np.isfinite(gap) and gap <= PROVED_RTOL * abs(self.lower) + self.slack + self.tolerance)
 
-    def shifted(self, amount: float) -> "Supremum":
+    def shifted(self, amount: float) -> Supremum:
         tolerance = PROVED_RTOL * abs(self.lower)  # a shift that cancels must not undo the proof
         return replace(self, lower=self.lower + amount, upper=self.upper + amount, tolerance=tolerance)
 
-    def halved(self) -> "Supremum":
+    def halved(self) -> Supremum:
         return replace(self, lower=self.lower / 2, upper=self.upper / 2)
 
-    def capped(self, upper: float) -> "Supremum":
+    def capped(self, upper: float) -> Supremum:
         return self if self.blow_up else replace(self, upper=max(self.lower, min(self.upper, upper)))
 
 

@@ -4,8 +4,6 @@ A law depends on its data only through their counts, so whole families of sample
 into one entry here.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

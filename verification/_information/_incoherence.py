@@ -1,7 +1,5 @@
 """The two-sample incoherence in closed form, for full batches whose gradients differ by constants."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import expit
 

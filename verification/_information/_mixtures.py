@@ -1,7 +1,5 @@
 """The laws on every data set, and the informations of their mixtures."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr, rel_entr
+lazy from scipy.sparse import csr_array
 
 import fokker_planck as fp
 import sde
@@ -41,8 +40,6 @@ class Laws:
 
     def mixing(self, design: Design) -> tuple[Array, Any]:
         """The probability of each known value, and the sparse matrix [known value, law] of those given it."""
-        from scipy.sparse import csr_array
-
         known, rows, weights = self.located(design)
         chances = np.bincount(known, weights).astype(float)
         return chances, csr_array((weights / chances[known], (known, rows)), shape=(len(chances), len(self.counts)))

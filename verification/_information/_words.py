@@ -1,7 +1,5 @@
 """The informations as words of a statement. Each is in nats, over data sets of size n from the population."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Hashable
 from functools import partial

@@ -1,10 +1,8 @@
 """Evaluating statements on one scenario."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +11,10 @@ import sde
 from verification._quantities._estimate import Estimate
 from verification._quantities._expression import compiled
 from verification._quantities._vocabulary import SAMPLED, VOCABULARY, NotApplicable, Quantity
+lazy from verification._constants import Constant
+lazy from verification._quantities._validation import validate
+lazy from verification._scenario import Scenario
 
-if TYPE_CHECKING:
-    from verification._constants import Constant
-    from verification._scenario import Scenario
-
-Value = TypeVar("Value")
 GRID_DIMENSIONS = {"langevin": 3, "sgld": 2}
 
 
@@ -107,7 +103,7 @@ class Quantities:
         data = None if self.data is None else (self.data.counts.tobytes(), self.data.points.tobytes())
         return key, self.process, self.at.tobytes(), self.rtol, self.effort, self.differentiate, data
 
-    def cached(self, key: Hashable, compute: Callable[[Quantities], Value]) -> Value:
+    def cached[Value](self, key: Hashable, compute: Callable[[Quantities], Value]) -> Value:
         """`compute(self)`, once for all claims at these checkpoints and this tolerance. Its notes are replayed."""
         key = self.situated(key)
         if key not in self.workspace.cache:
@@ -165,8 +161,6 @@ class Quantities:
         return arguments
 
     def __getitem__(self, text: str) -> Estimate:
-        from verification._quantities._validation import validate
-
         tree = validate(sde.parse(text), text, self.process, self.scenario, model_constants=False)
         return (self.but(differentiate=False) if self.differentiate else self).evaluate(tree)
 

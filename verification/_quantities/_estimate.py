@@ -1,7 +1,5 @@
 """Numbers with errors, and their arithmetic."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache

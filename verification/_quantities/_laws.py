@@ -1,20 +1,17 @@
 """The laws that a statement can name, as processes."""
 
-from __future__ import annotations
-
+import copy
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import fokker_planck as fp
 import sde
 from verification._quantities._vocabulary import NotApplicable
-
-if TYPE_CHECKING:
-    from verification._quantities._context import Quantities
-    from verification._scenario import Scenario
+lazy from verification._quantities._context import Quantities
+lazy from verification._scenario import Scenario
 
 
 class Law(NamedTuple):
@@ -111,8 +108,6 @@ def _moving_prior(q: Quantities, variance_share: float) -> sde.SGLD:
 
 
 def _shifted(q: Quantities) -> Any:
-    import copy
-
     process = copy.copy(law(q, "S"))
     process.initial = sde.Gaussian(q.scenario.sigma0 or 1.0, q.scenario.sigma0).resized(process.dimension)
     return process

@@ -11,6 +11,7 @@ from verification._quantities._context import Quantities
 from verification._quantities._estimate import Estimate
 from verification._quantities._laws import law
 from verification._quantities._vocabulary import NotApplicable, quantity
+lazy from verification._constants import find_constant
 
 _NUMBERS: dict[str, tuple[Callable[[Any], float], str]] = {
     "n": (lambda s: s.data.n, "The size of the data set."),
@@ -39,8 +40,6 @@ def _number(name: str, q: Quantities) -> float:
 
 
 def _constant(name: str, q: Quantities) -> Estimate:
-    from verification._constants import find_constant
-
     cache = q.workspace.cache
     constant = cache[name] = cache.get(name) or find_constant(q.scenario, name)
     q.notes.constants[name] = constant

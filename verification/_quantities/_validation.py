@@ -1,9 +1,6 @@
 """Checking the words of a statement before anything is computed."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +9,7 @@ from verification._quantities._context import MODEL_PREFIX
 from verification._quantities._expression import compiled, is_leaf
 from verification._quantities._laws import LAWS, law_name, weight_function
 from verification._quantities._vocabulary import VOCABULARY
-
-if TYPE_CHECKING:
-    from verification._scenario import Scenario
+lazy from verification._scenario import Scenario
 
 _OVER_DATA_SETS = ("failure", "average")
 

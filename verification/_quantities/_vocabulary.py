@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 # A law and an expression arrive as syntax trees, a formula as its text, and a number as a float.
 Argument = Literal["law", "expression", "formula", "number"]
 
@@ -30,7 +29,9 @@ SAMPLED: dict[str, Callable[..., Any]] = {}
 CONDITIONS: dict[str, Callable[..., str | None]] = {}
 
 
-def quantity(name: str, *arguments: Argument, **traits: Any) -> Callable[[Function], Function]:
+def quantity[Function: Callable[..., Any]](
+    name: str, *arguments: Argument, **traits: Any
+) -> Callable[[Function], Function]:
     """Add a word. The first paragraph of the function's docstring is its entry in the manual."""
 
     def register(function: Function) -> Function:
@@ -40,7 +41,7 @@ def quantity(name: str, *arguments: Argument, **traits: Any) -> Callable[[Functi
     return register
 
 
-def sampled(name: str) -> Callable[[Function], Function]:
+def sampled[Function: Callable[..., Any]](name: str) -> Callable[[Function], Function]:
     """Say how the simulator measures a word that needs a grid, where the dimension is too high for one."""
 
     def register(function: Function) -> Function:
@@ -50,7 +51,7 @@ def sampled(name: str) -> Callable[[Function], Function]:
     return register
 
 
-def condition(text: str) -> Callable[[Function], Function]:
+def condition[Function: Callable[..., Any]](text: str) -> Callable[[Function], Function]:
     """Add a hypothesis in words. The function returns None if it is met, and otherwise what breaks it."""
 
     def register(function: Function) -> Function:

@@ -1,22 +1,18 @@
 """HTML from the templates. Everything put into them is escaped."""
 
-from __future__ import annotations
-
 import base64
 import math
 import shlex
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 
 import verification
 from verification import _wording
 from verification._report._mathml import typeset
-
-if TYPE_CHECKING:
-    from verification import Check, Scenario, Sweep
+lazy from verification import Check, Scenario, Sweep
 
 _ROWS_PRINTED = 2000
 

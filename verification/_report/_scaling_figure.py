@@ -1,18 +1,13 @@
 """The log-log figure of a sweep: both sides of a claim against one parameter, with their fitted lines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from verification import _wording
 from verification._report import _style
-
-if TYPE_CHECKING:
-    from verification._sweep._result import Scaling
+lazy from verification._sweep._result import Scaling
 
 
 def plot_scaling(scaling: Scaling, ax: Axes | None = None) -> Axes:

@@ -14,6 +14,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike, NDArray
+lazy import matplotlib.pyplot as plt
 
 MEASURED: dict[str, Any] = {"color": "#0b4f8a", "linestyle": "-", "linewidth": 1.6}
 BOUND: dict[str, Any] = {"color": "#c8551b", "linestyle": (0, (4, 2)), "linewidth": 1.6}
@@ -86,8 +87,6 @@ def axes_or_new(ax: Axes | None) -> Axes:
     """The caller's axes, or those of a new pyplot figure."""
     if ax is not None:
         return ax
-    import matplotlib.pyplot as plt
-
     return plt.subplots(figsize=(5.2, 3.4), layout="constrained")[1]
 
 

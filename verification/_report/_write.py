@@ -1,11 +1,8 @@
 """Filling the output directory. All is made in memory first, so a failure leaves earlier results whole."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import sde
 from verification import _json
@@ -13,9 +10,7 @@ from verification._files import file_stems, write_atomically
 from verification._report._figure import figure_files
 from verification._report._pages import Picture, render
 from verification._report._scaling_figure import scaling_files
-
-if TYPE_CHECKING:
-    from verification import Results, Sweep
+lazy from verification import Results, Sweep
 
 
 def write_report(results: Results, directory: Path, *, pdf: bool) -> Path:
@@ -61,7 +56,7 @@ def _earlier_files(directory: Path) -> set[str]:
     """What the last run wrote here, which would pass for this run's if it stayed. Other files are the user's."""
     try:
         listed = set(json.loads((directory / "results.json").read_bytes())["files"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return set()
     ours = ("figures/*.svg", "figures/*.pdf", "sweep.csv", "sweep.json", "exponents.csv")
     return listed & {path.relative_to(directory).as_posix() for pattern in ours for path in directory.glob(pattern)}

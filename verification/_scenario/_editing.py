@@ -1,8 +1,6 @@
 """A scenario's document with values changed, and as text."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tomli_w
 
@@ -10,9 +8,7 @@ import sde
 from verification import _limits
 from verification._scenario._data import rescaled
 from verification._scenario._messages import sections, suggestion
-
-if TYPE_CHECKING:
-    from verification._scenario._scenario import Scenario
+lazy from verification._scenario._scenario import Scenario
 
 _LINE = 110
 

@@ -1,11 +1,9 @@
 """A scenario: a model, data and dynamics, and the processes that they make."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +16,7 @@ from verification._scenario._dynamics import Dynamics
 from verification._scenario._editing import edited, toml_text
 from verification._scenario._messages import blaming, validated
 from verification._scenario._per_row import farthest_pair
-
-if TYPE_CHECKING:
-    from verification import Claim
+lazy from verification import Claim
 
 
 class Scenario:

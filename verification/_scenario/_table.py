@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from bs4 import UnicodeDammit
+lazy from numpy.lib.recfunctions import structured_to_unstructured
 
 import sde
 from verification import _limits
@@ -61,8 +63,6 @@ class ArrayTable:
     """A .npy file. Pickled objects, which could run code, are refused."""
 
     def __init__(self, path: Path) -> None:
-        from numpy.lib.recfunctions import structured_to_unstructured
-
         try:
             array = np.lib.format.open_memmap(path, mode="r")
         except (ValueError, SyntaxError, EOFError) as error:
@@ -97,8 +97,6 @@ def check_file(path: Path, most_bytes: int) -> None:
 
 def read_table(path: Path, options: Rows, columns_needed: int, names: Collection[str]) -> TextTable | ArrayTable:
     """Read a file in which the caller will look for `columns_needed` columns, perhaps under these names."""
-    from bs4 import UnicodeDammit
-
     check_file(path, _limits.DATA_BYTES)
     if path.stat().st_size == 0:
         raise sde.InputError("it is empty")

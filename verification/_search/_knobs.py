@@ -25,7 +25,7 @@ class Range:
             return (value - self.low) / (self.high - self.low)
         return math.log(max(value, self.low) / self.low) / math.log(self.high / self.low)
 
-    def including(self, value: float) -> "Range":
+    def including(self, value: float) -> Range:
         """Widened to hold a user's own value, which becomes the plain one."""
         low = self.low if value <= 0 and self.scale != "linear" else min(self.low, value)
         return replace(self, low=low, high=max(self.high, value), plain=value)
@@ -51,7 +51,7 @@ class Choice:
     def value(self, position: float) -> Any:
         return self.options[min(int(position * len(self.options)), len(self.options) - 1)]
 
-    def including(self, value: Any) -> "Choice":
+    def including(self, value: Any) -> Choice:
         return Choice(tuple(dict.fromkeys((value, *self.options))))
 
     def simpler(self, value: Any) -> list[Any]:

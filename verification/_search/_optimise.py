@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
+lazy from scipy.optimize import minimize
+lazy from scipy.stats import qmc
 
 from verification._search._families import Family
 from verification._search._knobs import Choice, Range
@@ -25,8 +27,6 @@ def first_applicable(trials: Trials, family: Family) -> Trial | None:
 
 def scatter(trials: Trials, families: Sequence[Family]) -> list[Trial]:
     """Try Halton points until the budget ends. Gives the best of each family, the best first."""
-    from scipy.stats import qmc
-
     samplers = [qmc.Halton(len(family.knobs), rng=trials.seed + index) for index, family in enumerate(families)]
     random, tried = np.random.default_rng(trials.seed), []
     with suppress(OutOfBudget):
@@ -43,8 +43,6 @@ def scatter(trials: Trials, families: Sequence[Family]) -> list[Trial]:
 
 def climb(trials: Trials, start: Trial) -> None:
     """Knob by knob first, since extremes tend to lie at the end of a range; then Nelder-Mead on those that matter."""
-    from scipy.optimize import minimize
-
     family = start.family
     with suppress(OutOfBudget):
         # Choices come last, so that each has been given its best numbers before it is dropped.

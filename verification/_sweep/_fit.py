@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.special import stdtrit
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,6 @@ class PowerLaw:
 
 def fit_power_law(x: ArrayLike, y: ArrayLike, error: ArrayLike) -> PowerLaw | None:
     """Fit the points that are known to be positive and finite. None if fewer than two are."""
-    from scipy.special import stdtrit
-
     xs, ys, errors = np.array([x, y, error], dtype=float)[:, np.argsort(np.asarray(x))]
     usable = (xs > 0) & np.isfinite(ys) & (ys > errors)
     if len(np.unique(xs[usable])) < 2:

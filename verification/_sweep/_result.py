@@ -1,23 +1,21 @@
 """What a sweep found: a table with one row a check, and a power law for each claim along each parameter."""
 
-from __future__ import annotations
-
 import csv
 import io
 from collections import defaultdict
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
+lazy from matplotlib.axes import Axes
 
 import sde
 from verification import _json
 from verification._results import FORMAT, Check, Results
 from verification._sweep._fit import PowerLaw, fit_power_law
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
+lazy from verification._report import plot_scaling, sweep_tables, write_sweep_report
 
 SIDES = ("measured", "bound")
 _NO_SIDES = dict.fromkeys(("at", "measured", "measured_error", "bound", "bound_error"))
@@ -49,8 +47,6 @@ class Scaling:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw both sides and their fitted lines on log-log axes."""
-        from verification._report import plot_scaling
-
         return plot_scaling(self, ax)
 
 
@@ -107,8 +103,6 @@ class Sweep:
 
     def to_frame(self) -> pd.DataFrame:
         """`rows` as a DataFrame."""
-        import pandas as pd
-
         return pd.DataFrame(self.rows)
 
     def plot(self, claim: str | None = None, key: str | None = None, ax: Axes | None = None) -> Axes:
@@ -129,16 +123,12 @@ class Sweep:
 
     def save(self, directory: str | Path, *, pdf: bool = False) -> Path:
         """Write the tables, results.json, report.html and the figures. Returns the report's path."""
-        from verification._report import write_sweep_report
-
         return write_sweep_report(self, Path(directory), pdf=pdf)
 
     def __repr__(self) -> str:
         return f"<Sweep over {', '.join(self.vary)}: {len(self.checks)} checks>"
 
     def _repr_html_(self) -> str:
-        from verification._report import sweep_tables
-
         return sweep_tables(self)
 
 

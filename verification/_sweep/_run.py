@@ -1,7 +1,5 @@
 """Running a sweep: one task a point, on any executor, each kept as it finishes so that the sweep can resume."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import signal
@@ -11,7 +9,9 @@ from concurrent.futures import BrokenExecutor, Executor, as_completed
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from loky import ProcessPoolExecutor
 
 import sde
 import verification
@@ -19,9 +19,7 @@ from verification import _json, _limits
 from verification._results import Check, Results
 from verification._sweep._result import Sweep, describe
 from verification._sweep._store import Store
-
-if TYPE_CHECKING:
-    from verification import Claim, Scenario
+lazy from verification import Claim, Scenario
 
 Task = Callable[[], list[Check]]
 
@@ -124,8 +122,6 @@ def _run_locally(tasks: dict[int, Task]) -> Iterator[tuple[int, list[Check]]]:
 
 def _run_in_processes(tasks: dict[int, Task], workers: int) -> Iterator[tuple[int, list[Check]]]:
     # Unlike the standard pool, loky's needs no `if __name__ == "__main__"` in the caller, and takes lambdas.
-    from loky import ProcessPoolExecutor
-
     threads = str(sde.thread_count() // workers)
     pool = ProcessPoolExecutor(
         workers,

@@ -1,19 +1,15 @@
 """The finished points of a sweep, each filed under a digest of everything that its result depends on."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from verification import _json
 from verification._files import write_atomically
 from verification._results import Check, installed_versions
-
-if TYPE_CHECKING:
-    from verification import Claim, Scenario
+lazy from verification import Claim, Scenario
 
 
 class Store:
@@ -37,7 +33,7 @@ class Store:
             return None
         try:
             return [Check.from_dict(entry) for entry in json.loads(path.read_bytes())]
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return None
 
     def write(self, point: dict[str, Any], checks: list[Check]) -> None:

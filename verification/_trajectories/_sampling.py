@@ -4,13 +4,11 @@ import math
 import warnings
 import zlib
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import sde
 from verification._quantities import NotApplicable, Quantities, law
 from verification._quantities._data_sets import MISS_RATE, budget
-
-Result = TypeVar("Result")
 
 PATHS = 4000
 PATHS_A_DATA_SET = 64
@@ -39,7 +37,7 @@ def seed(q: Quantities) -> int:
     return q.workspace.seed + (0 if q.data is None else zlib.crc32(q.data.counts.tobytes() + q.data.points.tobytes()))
 
 
-def with_stable_step(q: Quantities, simulate: Callable[..., Result]) -> Result:
+def with_stable_step[Result](q: Quantities, simulate: Callable[..., Result]) -> Result:
     """`simulate(dt=, seed=)`. A scenario names no time step, so one that proves too long for the drift is cut."""
     if q.process == "sgld":
         return simulate(dt=None, seed=seed(q))
@@ -49,7 +47,7 @@ def with_stable_step(q: Quantities, simulate: Callable[..., Result]) -> Result:
             with warnings.catch_warnings():
                 warnings.simplefilter("error", sde.ConvergenceWarning)
                 return simulate(dt=dt / shorter, seed=seed(q))
-        except (sde.InputError, sde.ConvergenceWarning):
+        except sde.InputError, sde.ConvergenceWarning:
             continue
     return simulate(dt=dt / 64, seed=seed(q))
 

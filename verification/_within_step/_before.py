@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.optimize import brentq
 
 import fokker_planck as fp
 import sde
@@ -50,8 +51,6 @@ def _kinks(chain: sde.SGLD, box: Array) -> Array:
     kinks = chain.objective.average(chain.data.points, np.arange(1, len(chain.data.points) + 1)).kinks()
     if not kinks:
         return np.empty(0)
-    from scipy.optimize import brentq
-
     return np.array([brentq(k, x[i], x[i + 1]) for k in kinks for i in np.flatnonzero(np.diff(k(x) > 0))])
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy import ndimage
 
 import fokker_planck as fp
 import sde
@@ -23,8 +24,6 @@ def _at_switch(q: Quantities, expression: sde.Node) -> Estimate:
 
 def _start_at_switch(q: Quantities, level: int) -> sde.Gaussian | sde.Density:
     """The law on S at the switch, as a quintic spline through its density."""
-    from scipy import ndimage
-
     chain, steps = law(q, "S"), np.array([_switch(q)])
     if not steps[0]:
         return chain.initial

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +15,7 @@ from ._program import Program
 from ._random import WORDS, seed_streams
 from ._tape import Points, Tape, Value
 
-Steps: TypeAlias = Mapping[str, NDArray[Any]]  # Columns with one entry a step. "time" is always among them.
+type Steps = Mapping[str, NDArray[Any]]  # Columns with one entry a step. "time" is always among them.
 
 _TASK = 50_000_000  # Instructions times paths in one task: some milliseconds, so that Ctrl-C is soon seen.
 _WORTH_A_THREAD = 1_000_000

@@ -1,14 +1,12 @@
 """Writing a program for one step as ordinary arithmetic on `Value`s, each of which stands for a register."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,8 +15,8 @@ from ._intrinsics import WIDTH
 from ._operations import Op
 from ._program import Instruction, Program, assemble
 
-Operand: TypeAlias = "Value | float"
-Points: TypeAlias = NDArray[np.float64]
+type Operand = "Value | float"
+type Points = NDArray[np.float64]
 
 
 @dataclass(eq=False, slots=True)
