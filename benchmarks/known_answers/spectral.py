@@ -44,7 +44,7 @@ def evolve(
     """The laws of q, with `drift`, and of p, with `drift + extra`, from `start`, between walls at the outer edges."""
     degree, count = 11 + 3 * level, len(edges) - 1
     top = legendre.Legendre.basis(degree)
-    nodes = np.concatenate([[-1], top.deriv().roots(), [1]])
+    nodes = np.concatenate([[-1], np.sort(top.deriv().roots().real), [1]])
     weights = 2 / (degree * (degree + 1) * top(nodes) ** 2)
     to_modes = np.linalg.inv(legendre.legvander(nodes, degree))
     slope = legendre.legvander(nodes, degree - 1) @ legendre.legder(to_modes)

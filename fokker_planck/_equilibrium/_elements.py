@@ -32,7 +32,7 @@ _MOST_NODES = {1: 40_000, 2: 130_000, 3: 55_000}
 def lobatto(degree: int) -> tuple[Array, Array, Array]:
     """Nodes, weights and the derivative matrix on [-1, 1]."""
     top = legendre.Legendre.basis(degree)
-    nodes = np.concatenate([[-1], top.deriv().roots(), [1]])
+    nodes = np.concatenate([[-1], np.sort(top.deriv().roots().real), [1]])
     values, identity = top(nodes), np.eye(degree + 1)
     slope = values[:, None] / values / (nodes[:, None] - nodes + identity) - identity
     return nodes, 2 / (degree * (degree + 1) * values**2), slope - np.diag(slope.sum(axis=1))
