@@ -93,13 +93,13 @@ def py_pde(work, count, solver, dt=None, backend="numba", **options):
 
 
 def fplanck_solver(work, count):
-    np.product = np.prod  # noqa: NPY003, NPY201  (fplanck 0.2.2 calls this name, which NumPy 2 removed)
-    import fplanck
+    from fplanck.solver import FokkerPlanck
+    from scipy.constants import Boltzmann
 
     def solve(size):
         spacing = 2 * work.half_width / count
-        solver = fplanck.fokker_planck(
-            temperature=1 / (BETA * fplanck.k),
+        solver = FokkerPlanck(
+            temperature=1 / (BETA * Boltzmann),
             drag=1,
             extent=[(count - 0.5) * spacing] * work.dimension,
             resolution=spacing,
