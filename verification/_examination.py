@@ -12,7 +12,7 @@ from verification._hypotheses import broken
 from verification._quantities import CONDITIONS, Estimate, NotApplicable, Notes, Quantities, Workspace, validate
 from verification._results import Check
 from verification._sides import Sides, place
-from verification._verdict import judge, largest_ratio
+from verification._verdict import TIGHT, judge, largest_ratio
 
 FINEST_RTOL = 1e-9
 EVERY_STEP_LIMIT = 5000
@@ -185,6 +185,8 @@ class Examination:
             reasons.append("the measured side is the divergence between path laws, an upper bound")
         reasons += [*q.notes.remarks, *(q.notes.unconverged if verdict == "inconclusive" else ())]
         check.verdict, check.reason = verdict, "; ".join(filter(None, reasons))
-        check.at, check.ratio = q.at.tolist(), largest_ratio(measured.value, bound.value)
+        # Where both sides of an identity vanish, as by a symmetry, their ratio is one of round-off errors.
+        noise = (self.relation == "==" and verdict == "tight") & (sides.error >= TIGHT * np.abs(bound.value))
+        check.at, check.ratio = q.at.tolist(), largest_ratio(measured.value, np.where(noise, np.nan, bound.value))
         check.measured, check.bound, check.error = measured.value.tolist(), bound.value.tolist(), sides.error.tolist()
         check.measured_error, check.bound_error = measured.error.tolist(), bound.error.tolist()

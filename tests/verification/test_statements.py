@@ -241,3 +241,15 @@ def test_claims_are_chosen_by_id_or_pattern(quadratic):
     ]
     with pytest.raises(sde.InputError, match="did you mean lemma2"):
         verify(quadratic(), ["lema2"])
+
+
+def test_an_identity_whose_sides_vanish_has_no_ratio():
+    symmetric = {
+        "model": {"objective": "softplus(-z*w) + 1.5*(w^2/2 - 2*sqrt(1 + w^2))", "loss": "sigmoid(4*(w - z))"},
+        "data": {"points": [[-2.0], [2.0]], "counts": [1, 1]},
+        "dynamics": {"beta": 4, "sigma0": 1.5, "weight_decay": 2, "steps": 4, "step_size": 0.05, "batch_size": 1},
+    }
+    (result,) = verify(verification.Scenario.from_dict(symmetric), "slides.identity").checks
+    assert result.verdict == "tight"
+    assert np.abs(result.bound).max() < 1e-12
+    assert result.ratio is None
