@@ -5,20 +5,29 @@ The function is integrated adaptively against the interpolant of the density, on
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
+from numpy.polynomial import legendre
 lazy from scipy.sparse import csr_array
 
 from fokker_planck._axis import Array, Axis, Indices
 
 Function = Callable[..., Array]
 
-_LEGENDRE = np.polynomial.legendre.Legendre.basis(6)
-_POINTS = np.concatenate(
-    [[-1.0], np.sort(_LEGENDRE.deriv().roots().real), [1.0]]
-)  # Gauss-Lobatto: no jump hides at an end
-_WEIGHTS = 2 / (42 * _LEGENDRE(_POINTS) ** 2)
-_HIGHEST_MODES = np.linalg.inv(np.polynomial.legendre.legvander(_POINTS, 6))[-4:].T
+
+@cache
+def lobatto(degree: int) -> tuple[Array, Array, Array]:
+    """Nodes, weights and the derivative matrix on [-1, 1]."""
+    top = legendre.Legendre.basis(degree)
+    nodes = np.concatenate([[-1], np.sort(top.deriv().roots().real), [1]])
+    values, identity = top(nodes), np.eye(degree + 1)
+    slope = values[:, None] / values / (nodes[:, None] - nodes + identity) - identity
+    return nodes, 2 / (degree * (degree + 1) * values**2), slope - np.diag(slope.sum(axis=1))
+
+
+_POINTS, _WEIGHTS, _ = lobatto(6)  # no jump hides at an end
+_HIGHEST_MODES = np.linalg.inv(legendre.legvander(_POINTS, 6))[-4:].T
 _INSIDE = 1 - 1e-11  # keeps the end points off a jump that lies on the edge of an interval
 _SPLIT = np.linspace(0, 1, 5)
 MOST_ROUNDS = 18

@@ -13,7 +13,6 @@ from fokker_planck._axis import Array, mesh
 from fokker_planck._equilibrium._gibbs import Gibbs
 from fokker_planck._equilibrium._linear import affine_drift, gaussian_energy
 from fokker_planck._plot import plot_law
-lazy from fokker_planck._equilibrium import _steady
 lazy from fokker_planck._equilibrium._steady import Steady
 
 
@@ -30,7 +29,7 @@ class Stationary:
         elif (potential := gibbs_potential(process)) is not None:
             self._law = Gibbs(beta * potential, process.domain, rtol)
         else:
-            self._law = _steady.Steady(process, rtol)
+            self._law = Steady(process, rtol)
 
     @property
     def exact_tails(self) -> bool:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 lazy import matplotlib.pyplot as plt
 lazy import pandas as pd
 lazy from matplotlib.axes import Axes
-lazy from pandas import DataFrame
 
 from ._errors import ConvergenceWarning
 
@@ -48,7 +47,7 @@ class Curve:
             warnings.warn(f"{self.label} has not converged: {self.reason}", ConvergenceWarning, stacklevel=3)
         return self
 
-    def to_frame(self) -> DataFrame:
+    def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame({self._axis: self.times, "value": self.values, "error": self.error})
 
     def plot(self, ax: Axes | None = None, **style: Any) -> Axes:

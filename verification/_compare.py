@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-lazy import matplotlib.pyplot as plt
 lazy import pandas as pd
 lazy from matplotlib.axes import Axes
-lazy from pandas import DataFrame
 
 import sde
 from verification._claim import Claim
@@ -18,7 +16,7 @@ from verification._examination import Examination
 from verification._quantities import Workspace
 from verification._results import Check
 from verification._scenario import Scenario
-lazy from verification._report._style import drawable, label_ticks, set_title
+lazy from verification._report._style import axes_or_new, drawable, label_ticks, set_title
 
 TRUTH = "true error"
 _AXES = {"steps": "step", "time": "time", "n": "size of the data set, n"}
@@ -40,7 +38,7 @@ class Comparison:
     bounds: dict[str, sde.Curve]
     skipped: dict[str, str]
 
-    def to_frame(self) -> DataFrame:
+    def to_frame(self) -> pd.DataFrame:
         """A column for the true error and for each bound, tightest first."""
         columns = {TRUTH: self.truth.values} | {name: curve.values for name, curve in self.bounds.items()}
         return pd.DataFrame(columns, index=pd.Index(self.truth.times, name=self.against))
@@ -50,8 +48,7 @@ class Comparison:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """On logarithmic axes, with the legend in the order of the curves at the right."""
-        if ax is None:
-            ax = plt.subplots(figsize=(7.6, 4.4), layout="constrained")[1]
+        ax = axes_or_new(ax, size=(7.6, 4.4))
         # Styles go by name and not by rank, so that a bound looks the same in both figures of a scenario.
         choices = itertools.cycle({"linestyle": dash, "color": colour} for dash in _DASHES for colour in _COLOURS)
         styles = dict(zip(sorted(self.bounds), choices, strict=False))

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import legendre
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
@@ -16,7 +15,7 @@ from fokker_planck._axis import Array, Axis, mesh, outer
 from fokker_planck._equilibrium._boxes import NEAR, Boxes, ranges, where_drift_vanishes
 from fokker_planck._error_models import Geometric
 from fokker_planck._features import narrow_features
-from fokker_planck._quadrature import find_roots
+from fokker_planck._quadrature import find_roots, lobatto
 from fokker_planck._refinement import OutOfReach
 from fokker_planck._sampling import sample
 
@@ -26,16 +25,6 @@ _DEGREE = {1: 14, 2: 10, 3: 7}
 _FIRST_ELEMENTS = {1: 12, 2: 3, 3: 2}
 _GROWTH = {1: 1.6, 2: 1.4, 3: 1.25}
 _MOST_NODES = {1: 40_000, 2: 130_000, 3: 55_000}
-
-
-@cache
-def lobatto(degree: int) -> tuple[Array, Array, Array]:
-    """Nodes, weights and the derivative matrix on [-1, 1]."""
-    top = legendre.Legendre.basis(degree)
-    nodes = np.concatenate([[-1], np.sort(top.deriv().roots().real), [1]])
-    values, identity = top(nodes), np.eye(degree + 1)
-    slope = values[:, None] / values / (nodes[:, None] - nodes + identity) - identity
-    return nodes, 2 / (degree * (degree + 1) * values**2), slope - np.diag(slope.sum(axis=1))
 
 
 @dataclass(frozen=True)

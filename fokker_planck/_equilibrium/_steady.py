@@ -8,8 +8,9 @@ from scipy import sparse
 import sde
 from fokker_planck._axis import Array, along, mesh
 from fokker_planck._equilibrium._boxes import DEPTH
-from fokker_planck._equilibrium._elements import NO_REST, Elements, Mesher, error_model, factorised, lobatto
+from fokker_planck._equilibrium._elements import NO_REST, Elements, Mesher, error_model, factorised
 from fokker_planck._observables import DensityAt, Mean
+from fokker_planck._quadrature import lobatto
 from fokker_planck._refinement import Estimate, OutOfReach, refine
 from fokker_planck._snapshot import Snapshot
 

@@ -83,11 +83,11 @@ def set_title(ax: Axes, text: str) -> None:
     ax.set_title(text if len(text) <= 64 else f"{text[:63]}…", parse_math=False)
 
 
-def axes_or_new(ax: Axes | None) -> Axes:
+def axes_or_new(ax: Axes | None, size: tuple[float, float] = (5.2, 3.4)) -> Axes:
     """The caller's axes, or those of a new pyplot figure."""
     if ax is not None:
         return ax
-    return plt.subplots(figsize=(5.2, 3.4), layout="constrained")[1]
+    return plt.subplots(figsize=size, layout="constrained")[1]
 
 
 @contextmanager

@@ -15,7 +15,7 @@ _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INT = ir.IntType(32)
 
 # With error_model="numpy" a division has no zero check, which would stop the loop around it from vectorising.
-inlined: Any = compiled(forceinline=True, error_model="numpy")
+inlined = compiled(forceinline=True, error_model="numpy")
 
 
 @intrinsic

@@ -15,7 +15,7 @@ from ._intrinsics import WIDTH
 from ._operations import Op
 from ._program import Instruction, Program, assemble
 
-type Operand = "Value | float"
+type Operand = Value | float
 type Points = NDArray[np.float64]
 
 
